@@ -1,0 +1,58 @@
+"""Turns a NumPy step into machine code. It knows nothing about filters.
+
+A step is written with NumPy's arithmetic and the few operations exported here. The same text
+then runs on floats, or once on recording scalars to be compiled.
+"""
+
+from .jit import compiling_seconds
+from .ops import (
+    FUNCTIONS,
+    FailedError,
+    Number,
+    absolute,
+    arctan2,
+    exp,
+    finfo,
+    finite,
+    floor,
+    log,
+    maximum,
+    minimum,
+    number_type,
+    power,
+    require,
+    sqrt,
+    where,
+    while_loop,
+)
+from .scan import Scanned, Stop, map_rows, reporting_progress, scan
+from .tree import Array, tree_map
+
+__all__ = [
+    "FUNCTIONS",
+    "Array",
+    "FailedError",
+    "Number",
+    "Scanned",
+    "Stop",
+    "absolute",
+    "arctan2",
+    "compiling_seconds",
+    "exp",
+    "finfo",
+    "finite",
+    "floor",
+    "log",
+    "map_rows",
+    "maximum",
+    "minimum",
+    "number_type",
+    "power",
+    "reporting_progress",
+    "require",
+    "scan",
+    "sqrt",
+    "tree_map",
+    "where",
+    "while_loop",
+]

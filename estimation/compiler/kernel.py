@@ -1,0 +1,191 @@
+"""The LLVM function round a traced step: its loops over runs and rows, and its reads and writes.
+
+    void kernel(double *fixed, int64 *table, int64 *stops, int64 first, int64 last, int64 length)
+
+`table` describes arrays of float64 with axes (run, row, item), each by its address and three
+strides in bytes: the carry, the output, then each leaf of the rows. `stops` gets two numbers for
+each run: the code of the check that failed, or 0, and how many rows it completed.
+"""
+
+from typing import Any
+
+from .emit import Emitter
+from .program import Program
+from .trace import Scalar
+
+# Moves `items` numbers for each of `count` runs, between an array and a buffer of vectors.
+_COPY = """
+define internal void @copy(ptr noalias %to, i64 %to.run, i64 %to.item,
+                           ptr noalias %from, i64 %from.run, i64 %from.item,
+                           i64 %count, i64 %items) noinline {
+entry:
+  br label %run
+run:
+  %r = phi i64 [0, %entry], [%r.next, %run.end]
+  %to.offset = mul i64 %r, %to.run
+  %from.offset = mul i64 %r, %from.run
+  %to.first = getelementptr i8, ptr %to, i64 %to.offset
+  %from.first = getelementptr i8, ptr %from, i64 %from.offset
+  br label %item
+item:
+  %i = phi i64 [0, %run], [%i.next, %item]
+  %p = phi ptr [%to.first, %run], [%p.next, %item]
+  %q = phi ptr [%from.first, %run], [%q.next, %item]
+  %value = load i64, ptr %q
+  store i64 %value, ptr %p
+  %p.next = getelementptr i8, ptr %p, i64 %to.item
+  %q.next = getelementptr i8, ptr %q, i64 %from.item
+  %i.next = add i64 %i, 1
+  %more.items = icmp slt i64 %i.next, %items
+  br i1 %more.items, label %item, label %run.end
+run.end:
+  %r.next = add i64 %r, 1
+  %more.runs = icmp slt i64 %r.next, %count
+  br i1 %more.runs, label %run, label %done
+done:
+  ret void
+}
+"""
+_CARRY, _OUT, _ROWS = 0, 1, 2
+
+
+def kernel_text(program: Program, lanes: int) -> str:
+    return _Kernel(program, lanes).text()
+
+
+class _Kernel(Emitter):
+    def __init__(self, program: Program, lanes: int) -> None:
+        super().__init__(program.dtype, lanes, program.live)
+        self.program = program
+
+    def text(self) -> str:
+        self._prepare()
+        self._runs()
+        head = "ptr %fixed, ptr %table, ptr %stops, i64 %first, i64 %last, i64 %length"
+        body = "\n".join(self.lines)
+        helpers = "\n".join([*self.declarations, _COPY if self.lanes > 1 else ""])
+        return f"define void @kernel({head}) {{\nentry:\n{body}\n}}\n{helpers}"
+
+    def _prepare(self) -> None:
+        program = self.program
+        widest = max(2, len(program.carry), len(program.out), *map(len, program.row))
+        self.put(f"alloca {self.double}, i64 {widest}", "%buffer")
+        self.put(f"alloca {self.whole}", "%status")
+        self.put(f"alloca {self.whole}", "%completed")
+        for i, value in enumerate(program.fixed):
+            if value.name in self.live:
+                address = self.put(f"getelementptr double, ptr %fixed, i64 {i}")
+                loaded = self.put(f"load double, ptr {address}")
+                self._narrow(self._broadcast("double", loaded), value.name)
+        self.scope(program.before, self.operand(True))
+
+    def _runs(self) -> None:
+        whole, lanes, entered_from = self.whole, self.lanes, self.block
+        self.lines.append("br label %runs")
+        self.label("runs")
+        self.put(f"phi i64 [%first, %{entered_from}], [%run.next, %rows.done]", "%run")
+        left = self.put("sub i64 %last, %run")
+        self.put(self.call("i64", "llvm.smin.i64", ("i64", left), ("i64", str(lanes))), "%count")
+        # Lanes past the last run start as failed, which keeps them out of every loop.
+        numbers = "0" if lanes == 1 else f"<{', '.join(f'i64 {i}' for i in range(lanes))}>"
+        spare = self.put(f"icmp sge {whole} {numbers}, {self._broadcast('i64', '%count')}")
+        status = self.put(f"sext {self.truth} {spare} to {whole}")
+        self.lines.append(f"store {whole} {status}, ptr %status")
+        self.lines.append(f"store {whole} zeroinitializer, ptr %completed")
+        self._read(_CARRY, "0", self.program.carry, ".first")
+        self._rows()
+        self._write(_CARRY, "0", self.program.following)
+        stops = self.put("getelementptr [2 x i64], ptr %stops, i64 %run")
+        for i, source in enumerate(("%status", "%completed")):
+            target = self.put(f"getelementptr i64, ptr {stops}, i64 {i}")
+            if lanes == 1:
+                self.lines.append(f"store i64 {self.put(f'load i64, ptr {source}')}, ptr {target}")
+            else:
+                self._copy((target, "16", "8"), (source, "8", "8"), 1)
+        self.put(f"add i64 %run, {lanes}", "%run.next")
+        more = self.put("icmp slt i64 %run.next, %last")
+        self.lines += [f"br i1 {more}, label %runs, label %exit", "exit:", "ret void"]
+
+    def _rows(self) -> None:
+        program, whole = self.program, self.whole
+        self.lines.append("br label %rows")
+        self.label("rows")
+        self.put("phi i64 [0, %runs], [%k.next, %rows.again]", "%k")
+        for value, following in zip(program.carry, program.following, strict=True):
+            if value.name in self.live:
+                sources = f"[{value.name}.first, %runs], [{self.operand(following)}, %rows.again]"
+                self.put(f"phi {self.real} {sources}", value.name)
+        for i, leaf in enumerate(program.row):
+            self._read(_ROWS + i, "%k", leaf)
+        self.scope(program.body, self.operand(True))
+        self._write(_OUT, "%k", program.out)
+        self.lines.append("br label %rows.again")
+        self.label("rows.again")
+        alive = self.alive()
+        one = self.put(f"zext {self.truth} {alive} to {whole}")
+        completed = self.put(f"add {whole} {self.put(f'load {whole}, ptr %completed')}, {one}")
+        self.lines.append(f"store {whole} {completed}, ptr %completed")
+        self.put("add i64 %k, 1", "%k.next")
+        more = self.put(f"and i1 {self.put('icmp slt i64 %k.next, %length')}, {self.any(alive)}")
+        self.lines.append(f"br i1 {more}, label %rows, label %rows.done")
+        self.label("rows.done")
+
+    def _locate(self, array: int, k: str) -> tuple[str, str, str]:
+        """The address of this run's row k, and the strides between runs and between items."""
+        base, run, row, item = (
+            self.put(f"load i64, ptr {self.put(f'getelementptr i64, ptr %table, i64 {i}')}")
+            for i in range(4 * array, 4 * array + 4)
+        )
+        for index, stride in (("%run", run), (k, row)):
+            base = self.put(f"add i64 {base}, {self.put(f'mul i64 {index}, {stride}')}")
+        return self.put(f"inttoptr i64 {base} to ptr"), run, item
+
+    def _slot(self, place: tuple[str, str, str], i: int) -> str:
+        offset = self.put(f"mul i64 {place[2]}, {i}")
+        return self.put(f"getelementptr i8, ptr {place[0]}, i64 {offset}")
+
+    def _read(self, array: int, k: str, values: list[Scalar], suffix: str = "") -> None:
+        if not any(value.name in self.live for value in values):
+            return
+        place = self._locate(array, k)
+        if self.lanes > 1:
+            self._copy(self._buffer, place, len(values))
+            place = self._buffer
+        for i, value in enumerate(values):
+            if value.name in self.live:
+                loaded = self.put(f"load {self.double}, ptr {self._slot(place, i)}")
+                self._narrow(loaded, value.name + suffix)
+
+    def _write(self, array: int, k: str, values: list[Any]) -> None:
+        if not values:
+            return
+        address, run, _ = self._locate(array, k)
+        target = (address, run, "8")
+        place = self._buffer if self.lanes > 1 else target
+        for i, value in enumerate(values):
+            stored = self.operand(value)
+            if self.real != self.double:
+                stored = self.put(f"fpext {self.real} {stored} to {self.double}")
+            self.lines.append(f"store {self.double} {stored}, ptr {self._slot(place, i)}")
+        if self.lanes > 1:
+            self._copy(target, place, len(values))
+
+    @property
+    def _buffer(self) -> tuple[str, str, str]:
+        return "%buffer", "8", str(8 * self.lanes)
+
+    def _copy(self, to: tuple[str, str, str], source: tuple[str, str, str], items: int) -> None:
+        places = ", ".join("ptr {}, i64 {}, i64 {}".format(*place) for place in (to, source))
+        self.lines.append(f"call void @copy({places}, i64 %count, i64 {items})")
+
+    def _narrow(self, double: str, name: str) -> None:
+        cast = "bitcast" if self.real == self.double else "fptrunc"
+        self.put(f"{cast} {self.double} {double} to {self.real}", name)
+
+    def _broadcast(self, element: str, value: str) -> str:
+        if self.lanes == 1:
+            return value
+        vector = f"<{self.lanes} x {element}>"
+        first = self.put(f"insertelement {vector} poison, {element} {value}, i32 0")
+        order = f"<{self.lanes} x i32> zeroinitializer"
+        return self.put(f"shufflevector {vector} {first}, {vector} poison, {order}")

@@ -1,0 +1,177 @@
+"""The loop over rows that every estimator shares: compiled where it can be, else in Python."""
+
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from math import prod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .jit import LANES, Kernel, compiled
+from .ops import FailedError
+from .program import Layout, Step
+from .tree import Array, flatten, tree_map, unflatten
+
+_WORKERS = os.cpu_count() or 1
+_POOL = ThreadPoolExecutor(_WORKERS, "scan")
+_WORTH_A_THREAD = 4_000  # rows of work, below which waking a thread costs more than it saves
+_progress: ContextVar[Callable[[float], None] | None] = ContextVar("progress", default=None)
+
+
+class Stop(NamedTuple):
+    """The row at which a run ended early, and why."""
+
+    row: int
+    reason: str
+
+
+class Scanned(NamedTuple):
+    carry: Any  # leaves have axes (run, ...)
+    out: Any  # leaves have axes (run, row, ...); NaN from a run's stop on
+    stops: dict[int, Stop]  # by run
+
+
+def scan(
+    step: Step,
+    fixed: Any,
+    carry: Any,
+    rows: Any,
+    *,
+    reverse: bool = False,
+    traced: bool = True,
+    dtype: str = "float64",
+) -> Scanned:
+    """For each run, and each row in turn: `carry, out = step(fixed, carry, row)`.
+
+    The leaves of `carry` have axes (run, ...) and those of `rows` have (run, row, ...); a run axis
+    of length 1 is shared by all runs. Compiled code is cached on the identity of `step`, so define
+    it at module level and pass what varies in `fixed`.
+
+    Untraced, a step tells its output's shape only by completing: `out` is None if none did.
+    """
+    fixed_leaves, fixed_structure = flatten(fixed)
+    carry_leaves, carry_structure = flatten(carry)
+    row_leaves, row_structure = flatten(rows)
+    counts = {len(leaf) for leaf in (*carry_leaves, *row_leaves)}
+    lengths = {leaf.shape[1] for leaf in row_leaves}
+    runs, length = max(counts), max(lengths)
+    if counts - {1, runs} or len(lengths) > 1 or 0 in counts | lengths:
+        raise ValueError(f"expected one number of runs and of rows, got {counts} and {lengths}")
+    order = slice(None, None, -1 if reverse else 1)
+
+    kernel = None
+    if traced:
+        layouts = (
+            Layout(fixed_structure, tuple([np.shape(leaf) for leaf in fixed_leaves])),
+            Layout(carry_structure, tuple([leaf.shape[1:] for leaf in carry_leaves])),
+            Layout(row_structure, tuple([leaf.shape[2:] for leaf in row_leaves])),
+        )
+        kernel = compiled(step, layouts, 1 if runs == 1 else LANES, dtype)
+    if kernel is None:
+        if dtype != "float64":
+            raise ValueError("only a compiled step can run in single precision")
+        return _interpret(step, fixed, carry, rows, runs, range(length)[order])
+
+    state = np.empty((runs, 1, sum(prod(shape) for shape in layouts[1].shapes)))
+    for view, leaf in zip(_views(state[:, 0], layouts[1]), carry_leaves, strict=True):
+        view[...] = leaf
+    out = np.empty((runs, length, sum(prod(shape) for shape in kernel.out.shapes)))
+    inputs = [
+        np.require(leaf, np.float64, "A").reshape(len(leaf), length, -1)[:, order]
+        for leaf in row_leaves
+    ]
+    codes = _call(kernel, fixed_leaves, [state, out[:, order], *inputs])
+    stops = {}
+    for run in np.flatnonzero(codes[:, 0]).tolist():
+        code, completed = codes[run]
+        stops[run] = Stop(range(length)[order][completed], kernel.reasons[code - 1])
+        state[run] = out[run, order][completed:] = np.nan
+    return Scanned(
+        unflatten(carry_structure, _views(state[:, 0], layouts[1])),
+        unflatten(kernel.out.structure, _views(out, kernel.out)),
+        stops,
+    )
+
+
+def _views(packed: Array, layout: Layout) -> Iterator[Array]:
+    start, leading = 0, packed.shape[:-1]
+    for shape in layout.shapes:
+        end = start + prod(shape)
+        yield packed[..., start:end].reshape(leading + shape)
+        start = end
+
+
+def _call(kernel: Kernel, fixed_leaves: list[Any], arrays: list[Array]) -> Array:
+    runs, length, _ = arrays[1].shape
+    fixed = np.concatenate([*fixed_leaves, 0.0], axis=None, dtype=np.float64)
+    table = np.array(
+        [(a.ctypes.data, a.strides[0] if len(a) > 1 else 0, *a.strides[1:]) for a in arrays],
+        dtype=np.int64,
+    )
+    codes = np.empty((runs, 2), dtype=np.int64)
+
+    def block(first: int, last: int) -> None:
+        kernel.call(fixed.ctypes.data, table.ctypes.data, codes.ctypes.data, first, last, length)
+
+    size = LANES * max(1, _WORTH_A_THREAD // (LANES * length), runs // (LANES * 4 * _WORKERS))
+    if runs <= size:
+        block(0, runs)
+    else:
+        # ctypes releases the GIL, so the blocks run side by side.
+        list(_POOL.map(lambda first: block(first, min(first + size, runs)), range(0, runs, size)))
+    return codes
+
+
+def _interpret(step: Step, fixed: Any, carry: Any, rows: Any, runs: int, order: range) -> Scanned:
+    row_leaves, row_structure = flatten(rows)
+    report = _progress.get()
+    final = tree_map(lambda leaf: np.full((runs, *leaf.shape[1:]), np.nan), carry)
+    stops: dict[int, Stop] = {}
+    outs, out_structure = None, None
+    for run in range(runs):
+        state = tree_map(lambda leaf, run=run: np.array(leaf[run % len(leaf)])[()], carry)
+        own_rows = [leaf[run % len(leaf)] for leaf in row_leaves]
+        for done, k in enumerate(order):
+            if report:
+                report((run + done / len(order)) / runs)
+            try:
+                with np.errstate(all="ignore"):
+                    row = unflatten(row_structure, [leaf[k] for leaf in own_rows])
+                    state, out = step(fixed, state, row)
+            except FailedError as failure:
+                stops[run] = Stop(k, str(failure))
+                break
+            leaves, out_structure = flatten(out)
+            if outs is None:
+                outs = [np.full((runs, len(order), *np.shape(leaf)), np.nan) for leaf in leaves]
+            for array, leaf in zip(outs, leaves, strict=True):
+                array[run, k] = leaf
+        else:
+            for array, leaf in zip(flatten(final)[0], flatten(state)[0], strict=True):
+                array[run] = leaf
+    return Scanned(final, None if outs is None else unflatten(out_structure, outs), stops)
+
+
+@contextmanager
+def reporting_progress(report: Callable[[float], None]) -> Iterator[None]:
+    """Have untraced scans call `report` with the share done. It may raise, to cancel them."""
+    token = _progress.set(report)
+    try:
+        yield
+    finally:
+        _progress.reset(token)
+
+
+def map_rows(function: Callable[[Any, Any], Any], fixed: Any, items: Any) -> Any:
+    """`function(fixed, item)` for each item along the leaves' first axis; NaN where it fails."""
+    rows = tree_map(lambda leaf: leaf[:, None], items)
+    out = scan(_apply, (function, fixed), (), rows).out
+    return tree_map(lambda leaf: leaf[:, 0], out)
+
+
+def _apply(given: Any, carry: tuple[()], item: Any) -> tuple[Any, Any]:
+    function, fixed = given
+    return carry, function(fixed, item)

@@ -1,0 +1,17 @@
+"""Every limit on input, each set well above what people really bring."""
+
+STATES = 64
+MEASUREMENTS = 64
+PARAMETERS = 256
+DEFINITIONS = 256
+EXPRESSION_LENGTH = 4_000  # characters
+EXPRESSION_DEPTH = 40  # levels of brackets, powers and functions
+FILTERS = 24
+STEPS = 2_000_000  # rows of one run
+RUNS = 10_000_000
+STORED_NUMBERS = 200_000_000  # in the full record of one run of all filters
+DASHBOARD_STEPS = 200_000
+DASHBOARD_NUMBERS = 30_000_000
+LINK_LENGTH = 60_000  # characters
+FILE_BYTES = 256 * 2**20
+INTEGRATOR_STEPS = 100_000  # attempts between two measurements
