@@ -1,0 +1,1 @@
+"""Judging filters from what they recorded."""

@@ -1,0 +1,101 @@
+"""Estimates beside the truth: states and derived outputs, compared by name."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..compiler import Array, Number, scan, sqrt, where
+from ..linalg import Matrix, Vector, deviations, ldl, mahalanobis, solve_lower, wrapped
+from ..model import Model
+from ..timeline import Timeline
+from ..tracks import Track
+from ..world import Sample
+
+
+class Series(NamedTuple):
+    """One quantity, with axes (run, row). `truth` and `error` are NaN where it is not known."""
+
+    estimate: Array
+    sigma: Array
+    truth: Array
+    error: Array  # estimate − truth
+
+
+def true_values(sample: Sample) -> dict[str, Array]:
+    """The world's states, derived outputs and parameters, by name."""
+    if sample.truth is None:
+        return {}
+    world, x = sample.experiment.world, sample.truth
+    equations = world.equations
+    values = dict(zip(equations.states, wrapped(x.T, equations.state_angles).mT, strict=True))
+    if sample.experiment.data is None:
+        for name, value in zip(equations.text.parameters, world.parameters, strict=True):
+            values[name] = np.full((1, x.shape[1]), value)
+    if equations.outputs:
+        derived, _ = outputs(world, sample.timeline, x, np.zeros((1, x.shape[1], *world.P0.shape)))
+        values |= dict(zip(equations.outputs, np.moveaxis(derived, -1, 0), strict=True))
+    return values
+
+
+def series(
+    track: Track, sample: Sample, truths: dict[str, Array] | None = None
+) -> dict[str, Series]:
+    """The filter's states, then its derived outputs."""
+    model, record = track.filter.model, track.record
+    equations = model.equations
+    truths = true_values(sample) if truths is None else truths
+    x, sigma = record.x, deviations(record.P)
+    if equations.outputs:
+        derived, spread = outputs(model, sample.timeline, x, record.P)
+        x, sigma = np.concatenate([x, derived], axis=-1), np.concatenate([sigma, spread], axis=-1)
+    unknown = np.full((1, x.shape[1]), np.nan)
+    found = {}
+    for i, name in enumerate((*equations.states, *equations.outputs)):
+        truth = truths.get(name, unknown)
+        error = x[..., i] - truth
+        if name in equations.text.angles:
+            error = wrapped(error[None], (0,))[0]
+        found[name] = Series(x[..., i], sigma[..., i], truth, error)
+    return found
+
+
+def outputs(model: Model, timeline: Timeline, x: Array, P: Array) -> tuple[Array, Array]:
+    """Derived outputs and their first-order σ, for states with axes (run, row, state)."""
+    u = timeline.u[None, :, : len(model.equations.text.inputs)]
+    value, sigma = scan(_output, model, (), (x, P, timeline.t[None], u)).out
+    return value, sigma
+
+
+def _output(
+    model: Model, _: tuple[()], row: tuple[Vector, Matrix, Number, Vector]
+) -> tuple[tuple[()], tuple[Vector, Vector]]:
+    x, P, t, u = row
+    formulas = model.equations.derived
+    J = model.evaluate(formulas.derivative, x, t, u)
+    variances = np.array([where(v < 0, 0.0, v) for v in (J @ P * J).sum(axis=1)])
+    value = wrapped(model.evaluate(formulas, x, t, u), model.equations.output_angles)
+    return (), (value, sqrt(variances))
+
+
+def nees(track: Track, compared: dict[str, Series]) -> tuple[Array, Array] | None:
+    """errorᵀ P⁻¹ error and its degrees of freedom, over the states that have a truth."""
+    states = track.filter.model.equations.states
+    known = tuple(i for i, name in enumerate(states) if not np.isnan(compared[name].truth).all())
+    if not known:
+        return None
+    errors = tuple(compared[states[i]].error for i in known)
+    square, rank = scan(_nees, known, (), (errors, track.record.x, track.record.P)).out
+    return square, rank
+
+
+def _nees(
+    known: tuple[int, ...], _: tuple[()], row: tuple[tuple[Number, ...], Vector, Matrix]
+) -> tuple[tuple[()], tuple[Number, Number]]:
+    error, x, P = np.array(row[0]), row[1][list(known)], row[2][np.ix_(known, known)]
+    square, rank = mahalanobis(error, P)
+    # An error in a direction that the filter claims to know exactly is infinitely many σ.
+    L, d = ldl(P)
+    for i, z in enumerate(solve_lower(L, error)):
+        beyond_round_off = z * z > 1e-10 * abs(P[i, i]) + 1e-16 * x[i] ** 2 + 1e-24
+        square = where((d[i] == 0) & beyond_round_off, np.inf, square)
+    return (), (square, rank)

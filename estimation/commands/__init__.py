@@ -1,0 +1,1 @@
+"""One file for each command. `declare` adds its arguments and names its action."""

@@ -1,0 +1,84 @@
+"""Run an experiment file and print each filter's scores."""
+
+import json
+import math
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from pathlib import Path
+
+from .. import export
+from ..errors import InputError
+from ..experiment import Experiment, load
+from ..files import write_all
+from ..result import Result, run
+
+NAME = "run"
+
+
+def declare(parser: ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE", help="the experiment, in TOML")
+    for flag, what in (
+        ("--csv", "the first run's estimates"),
+        ("--full-csv", "the first run with y, x and P before and after, residual, S and K"),
+        ("--json", "each filter's scores"),
+    ):
+        parser.add_argument(flag, type=Path, metavar="OUT", help=f"write {what}")
+    parser.set_defaults(action=act)
+
+
+def act(given: Namespace) -> None:
+    experiment = load(given.file)
+    check_outputs([given.csv, given.full_csv, given.json], given.file, experiment)
+    result = run(experiment)
+    writers: dict[Path | None, Callable[[], str]] = {
+        given.csv: lambda: export.to_csv(result.frame()),
+        given.full_csv: lambda: export.to_csv(result.full_frame()),
+        given.json: lambda: json.dumps(result.summary(), indent=2) + "\n",
+    }
+    write_all({path: write() for path, write in writers.items() if path})
+    print(_table(result))
+    for line in _notices(result):
+        print(line, file=sys.stderr)
+
+
+def check_outputs(outputs: list[Path | None], file: Path, experiment: Experiment) -> None:
+    """No output may replace an input or another output."""
+    taken = [file.resolve()]
+    if experiment.data and experiment.data.file:
+        taken.append((file.parent / experiment.data.file).resolve())
+    for path in filter(None, outputs):
+        if path.resolve() in taken:
+            raise InputError("", f"{path} is an input or another output; choose another name")
+        taken.append(path.resolve())
+
+
+def _table(result: Result) -> str:
+    names = list(dict.fromkeys(name for o in result.outcomes for name in o.series))
+    names = [n for n in names if any(o.scores.rmse.get(n) is not None for o in result.outcomes)]
+    rows = [["filter", *[f"RMSE {n}" for n in names], "NEES", "NIS", "log-likelihood", "failed"]]
+    for outcome in result.outcomes:
+        scores = outcome.scores
+        values = [*map(scores.rmse.get, names), scores.nees.value, scores.nis.value]
+        cells = [_cell(value, 4) for value in values] + [_cell(outcome.log_likelihood, 7)]
+        label = "".join(c if c.isprintable() else "?" for c in outcome.label)
+        rows.append([label, *cells, f"{scores.failed_runs:.0f}"])
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return "\n".join("  ".join([r[0].ljust(first), *map(str.rjust, r[1:], widths)]) for r in rows)
+
+
+def _cell(value: float | None, digits: int) -> str:
+    return "-" if value is None or math.isnan(value) else f"{value:.{digits}g}"
+
+
+def _notices(result: Result) -> list[str]:
+    notices = [
+        f"{outcome.label!r} failed in the first run at t = {failure.t:g}: {failure.reason}."
+        for outcome in result.outcomes
+        for failure in outcome.track.failures.values()
+    ]
+    for failure in result.sample.blown_up.values():
+        notices.append(f"The first run's truth blew up at t = {failure.t:g}: {failure.reason}.")
+    if result.blown_up_runs:
+        notices.append(f"The truth blew up in {result.blown_up_runs} run(s), which are not scored.")
+    return notices

@@ -1,0 +1,19 @@
+"""Serve the dashboard."""
+
+import importlib
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+
+def declare(parser: ArgumentParser) -> None:
+    parser.add_argument("--port", type=int, help="default: 8050, or the next free one")
+    parser.add_argument("--host", default="127.0.0.1", help="0.0.0.0 opens it to your network")
+    parser.add_argument("--no-browser", action="store_true", help="do not open a browser")
+    parser.set_defaults(action=act)
+
+
+def act(given: Namespace) -> None:
+    # A wheel holds the web app inside this package; a checkout has it at the top level.
+    installed = (Path(__file__).parents[1] / "web" / "app.py").exists()
+    app = importlib.import_module("estimation.web.app" if installed else "app")
+    app.serve(given.host, given.port, open_browser=not given.no_browser)

@@ -1,0 +1,55 @@
+"""Reading and writing users' files."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from . import limits
+from .errors import InputError
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(limits.FILE_BYTES + 1)
+    except (OSError, ValueError) as error:
+        raise InputError("", f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
+    if len(content) > limits.FILE_BYTES:
+        raise InputError("", f"{path} is larger than {limits.FILE_BYTES >> 20} MB")
+    return content
+
+
+def decode(content: bytes) -> str:
+    text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    if text is None:
+        raise InputError("", "the file is not text in UTF-8, UTF-16 or Windows-1252")
+    return str(text)
+
+
+def read_text(path: Path) -> str:
+    return decode(read_bytes(path))
+
+
+def write_all(contents: dict[Path, str]) -> None:
+    """Write every file, or replace none of them."""
+    drafts: dict[Path, Path] = {}
+    try:
+        for path, text in contents.items():
+            if path.is_dir():
+                raise IsADirectoryError(0, "it is a folder")
+            if path.exists() and not path.is_file():  # such as /dev/stdout
+                path.write_text(text, encoding="utf-8", newline="")
+                continue
+            target = path.resolve()
+            drafts[target] = Path(tempfile.mkdtemp(dir=target.parent)) / target.name
+            drafts[target].write_text(text, encoding="utf-8", newline="")
+        for path, draft in drafts.items():
+            os.replace(draft, path)
+    except OSError as error:
+        raise InputError("", f"cannot write {path}: {error.strerror}") from None
+    finally:
+        for draft in drafts.values():
+            draft.unlink(missing_ok=True)
+            draft.parent.rmdir()

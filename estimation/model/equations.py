@@ -1,0 +1,133 @@
+"""A model's equations: everything about it that is text, and so is fixed in compiled code."""
+
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+import sympy
+
+from ..errors import InputError, under
+from .formulas import Formulas, Scope
+from .functions import Atan2, Mod, Where
+from .parse import NAME, RESERVED, parse
+
+Named = tuple[tuple[str, str], ...]
+
+
+class Text(NamedTuple):
+    """The textual part of a `[model]` section."""
+
+    continuous: bool
+    continuous_measurements: bool
+    states: tuple[str, ...]
+    parameters: tuple[str, ...]
+    inputs: tuple[str, ...]
+    angles: tuple[str, ...]
+    definitions: Named
+    dynamics: tuple[str, ...]
+    measurements: Named
+    outputs: Named
+    G: tuple[tuple[str, ...], ...] | None
+    noise: Named  # by measurement: a factor on its σ
+    visible: Named  # by measurement: a condition
+
+
+class Equations:
+    """f, h, G and the rest as `Formulas` of (states, parameters, inputs, t)."""
+
+    def __init__(self, text: Text) -> None:
+        self.text = text
+        self.continuous, self.states = text.continuous, text.states
+        self.measurements = tuple(name for name, _ in text.measurements)
+        self.outputs = tuple(name for name, _ in text.outputs)
+        self._names: list[str] = []
+        for key in ("states", "parameters", "inputs"):
+            for name in getattr(text, key):
+                self._declare(key, name)
+        self.scope = Scope(text.states, [*text.parameters, *text.inputs, "t"])
+        for name, expression in text.definitions:
+            value = self._parse(f"definitions.{name}", expression)
+            self._declare("definitions", name)
+            self.scope.define(sympy.Symbol(name), value)
+
+        self.f = self._formulas("dynamics.{}", tuple(zip(text.states, text.dynamics, strict=True)))
+        self.h = self._formulas("measurements.{}", text.measurements)
+        self.derived = self._formulas("outputs.{}", text.outputs)
+        self.G = text.G and Formulas(self.scope, [[self._parse("G", e) for e in r] for r in text.G])
+        noise = dict.fromkeys(self.measurements, "1") | dict(text.noise)
+        self.noise = self._formulas("sensors.{}.noise", tuple(noise.items()))
+        visible = [
+            Where(self._parse(f"sensors.{name}.visible", condition, condition=True), 1, 0)
+            for name, condition in text.visible
+        ]
+        self.visible = Formulas(self.scope, visible)
+
+        self.state_angles = self._angles(self.states)
+        self.measurement_angles = self._angles(self.measurements)
+        self.output_angles = self._angles(self.outputs)
+        # Only an angle that is computed across a branch cut can jump between nearby points.
+        self.state_cuts = self._cuts(self.f, () if self.continuous else self.state_angles)
+        self.measurement_cuts = self._cuts(self.h, self.measurement_angles)
+
+    @cached_property
+    def linear_dynamics(self) -> bool:
+        return _affine(self.f) and not (self.G and self.G.depends_on_state)
+
+    @cached_property
+    def linear_measurements(self) -> bool:
+        return _affine(self.h) and not self.noise.depends_on_state
+
+    @cached_property
+    def names_used(self) -> set[str]:
+        parts = (self.f, self.h, self.derived, self.G, self.noise, self.visible)
+        symbols = [part.uses for part in parts if part]
+        symbols += [definition.free_symbols for definition in self.scope.definitions.values()]
+        return {symbol.name for group in symbols for symbol in group}
+
+    @cached_property
+    def autonomous(self) -> bool:
+        """Whether the dynamics leave t out."""
+        return not any(part and sympy.Symbol("t") in part.uses for part in (self.f, self.G))
+
+    @property
+    def linear(self) -> bool:
+        return self.linear_dynamics and self.linear_measurements
+
+    def _declare(self, key: str, name: str) -> None:
+        if not NAME.fullmatch(name):
+            raise InputError(key, f"'{name}' cannot be a name; use letters, digits and _")
+        if name in RESERVED:
+            raise InputError(key, f"'{name}' already has a meaning in expressions; rename it")
+        if name in self._names:
+            raise InputError(key, f"the name '{name}' is used twice")
+        self._names.append(name)
+
+    def _parse(self, key: str, expression: str, *, condition: bool = False) -> sympy.Expr:
+        with under(key):
+            return parse(expression, self._names, condition=condition)
+
+    def _formulas(self, key: str, named: Named) -> Formulas:
+        return Formulas(self.scope, [self._parse(key.format(name), e) for name, e in named])
+
+    def _angles(self, names: tuple[str, ...]) -> tuple[int, ...]:
+        return tuple(i for i, name in enumerate(names) if name in self.text.angles)
+
+    @staticmethod
+    def _cuts(formulas: Formulas, angles: tuple[int, ...]) -> tuple[int, ...]:
+        return tuple(i for i in angles if i in formulas.rows_calling(Atan2, Mod))
+
+
+def _affine(formulas: Formulas) -> bool:
+    """A constant Jacobian is not enough: sign(x) and floor(x) have one too."""
+    scope = formulas.scope
+    parts = [*formulas.expressions.flat, *[scope.definitions.get(s, s) for s in formulas.uses]]
+    for call in set().union(*[part.atoms(sympy.Function) for part in parts]):
+        steering = call.args[:1] if isinstance(call, Where) else call.args
+        if any(not scope.uses(argument).isdisjoint(scope.states) for argument in steering):
+            return False
+    return not formulas.derivative.depends_on_state
+
+
+@lru_cache(128)
+def equations(text: Text) -> Equations:
+    """The same text gives the same object, which is what compiled code is cached on."""
+    return Equations(text)

@@ -1,0 +1,97 @@
+"""The functions that a model may call.
+
+Those with a corner or a jump are our own SymPy classes. SymPy's versions allow for complex
+arguments and differentiate into Dirac deltas, and its Piecewise is slow to build.
+"""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import sympy
+
+from ..compiler import FUNCTIONS, arctan2, floor, where
+
+
+class Own(sympy.Function):  # type: ignore[misc]
+    """A function with a way to compute it and a way to typeset it; its derivative is zero."""
+
+    compute: ClassVar[Callable[..., Any]]
+    template: ClassVar[str]
+
+    def fdiff(self, argindex: int = 1) -> sympy.Expr:
+        return sympy.S.Zero
+
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
+        text = self.template.format(*map(printer._print, self.args))
+        return text if exp is None else rf"\left({text}\right)^{{{exp}}}"
+
+
+def _own(name: str, template: str, compute: Callable[..., Any], **methods: Any) -> Any:
+    return type(name, (Own,), {"template": template, "compute": staticmethod(compute), **methods})
+
+
+def _differentiate_branches(self: Any, symbol: sympy.Symbol) -> sympy.Expr:
+    condition, a, b = self.args
+    a, b = a.diff(symbol), b.diff(symbol)
+    return a if a == b else Where(condition, a, b)
+
+
+def _arctan2_slope(self: Any, argindex: int = 1) -> sympy.Expr:
+    y, x = self.args
+    return (x if argindex == 1 else -y) / (x**2 + y**2)
+
+
+Less = _own("Less", "{} < {}", lambda a, b: a < b)
+AtMost = _own("AtMost", r"{} \le {}", lambda a, b: a <= b)
+Both = _own("Both", r"({}) \wedge ({})", lambda a, b: a & b)
+Either = _own("Either", r"({}) \vee ({})", lambda a, b: a | b)
+Where = _own(
+    "Where",
+    r"\begin{{cases}} {1} & {0} \\ {2} & \text{{otherwise}} \end{{cases}}",
+    where,
+    _eval_derivative=_differentiate_branches,
+)
+Floor = _own("Floor", r"\left\lfloor {} \right\rfloor", floor)
+Sign = _own(
+    "Sign",
+    r"\operatorname{{sign}}\left({}\right)",
+    lambda a: where(a > 0, 1.0, where(a < 0, -1.0, a)),
+)
+Abs = _own("Abs", r"\left|{}\right|", abs, fdiff=lambda self, argindex=1: Sign(self.args[0]))
+Mod = _own(
+    "Mod",
+    r"\operatorname{{mod}}\left({}, {}\right)",
+    lambda a, b: a - b * floor(a / b),
+    fdiff=lambda self, argindex=1: (
+        sympy.S.One if argindex == 1 else -Floor(self.args[0] / self.args[1])
+    ),
+)
+Atan2 = _own("Atan2", r"\operatorname{{atan2}}\left({}, {}\right)", arctan2, fdiff=_arctan2_slope)
+
+_SMOOTH = ("exp", "log", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh")
+
+# Name in a model's text: how to build it, and how many arguments it takes.
+CALLABLE: dict[str, tuple[Callable[..., sympy.Expr], int]] = {
+    **{name: (getattr(sympy, name), 1) for name in _SMOOTH},
+    "sqrt": (sympy.sqrt, 1),
+    "log10": (lambda a: sympy.log(a) / sympy.log(10), 1),
+    "hypot": (lambda a, b: sympy.sqrt(a**2 + b**2), 2),
+    "atan2": (Atan2, 2),
+    "abs": (Abs, 1),
+    "sign": (Sign, 1),
+    "floor": (Floor, 1),
+    "mod": (Mod, 2),
+    "min": (lambda a, b: Where(Less(b, a), b, a), 2),
+    "max": (lambda a, b: Where(Less(a, b), b, a), 2),
+    "where": (Where, 3),
+}
+
+# SymPy's class: how to compute it. SymPy turns tan(x + pi/2) into a cotangent.
+COMPUTE: dict[type, Callable[..., Any]] = {
+    **{
+        getattr(sympy, name): FUNCTIONS["arc" + name[1:] if name[0] == "a" else name]
+        for name in _SMOOTH
+    },
+    sympy.cot: lambda a: 1.0 / FUNCTIONS["tan"](a),
+    **{own: own.compute for own in Own.__subclasses__()},
+}

@@ -1,0 +1,88 @@
+"""Adaptive Runge-Kutta integration, so that nobody has to pick an integration step."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
+
+from .. import limits
+from ..compiler import Array, Number, finfo, maximum, minimum, require, sqrt, where, while_loop
+
+T = TypeVar("T")
+Parts = tuple[Array, ...]
+
+# Cash and Karp's pair of orders 5 and 4: six stages, where Dormand and Prince's estimate needs 7.
+_NODES = (1 / 5, 3 / 10, 3 / 5, 1.0, 7 / 8)
+_STAGES = (
+    (1 / 5,),
+    (3 / 40, 9 / 40),
+    (3 / 10, -9 / 10, 6 / 5),
+    (-11 / 54, 5 / 2, -70 / 27, 35 / 27),
+    (1631 / 55296, 175 / 512, 575 / 13824, 44275 / 110592, 253 / 4096),
+)
+_FIFTH = (37 / 378, 0.0, 250 / 621, 125 / 594, 0.0, 512 / 1771)
+_FOURTH = (2825 / 27648, 0.0, 18575 / 48384, 13525 / 55296, 277 / 14336, 1 / 4)
+_ERROR = tuple(fifth - fourth for fifth, fourth in zip(_FIFTH, _FOURTH, strict=True))
+
+
+def tolerance() -> float:
+    """The relative error allowed in one step."""
+    return max(1e-9, 100 * float(finfo().eps))
+
+
+def runge_kutta(
+    rate: Callable[[Parts, Number], Parts], y: Parts, t: Number, h: Number
+) -> tuple[Parts, Parts]:
+    """One step of dy/dt = rate(y, t) for a tuple of arrays: the new y, and its estimated error."""
+    slopes = [rate(y, t)]
+
+    def advance(start: Sequence[Number], weights: Sequence[float]) -> Parts:
+        terms = [(h * weight, k) for weight, k in zip(weights, slopes, strict=True) if weight]
+        return tuple(part + sum(k[i] * w for w, k in terms) for i, part in enumerate(start))
+
+    for node, weights in zip(_NODES, _STAGES, strict=True):
+        slopes.append(rate(advance(y, weights), t + node * h))
+    return advance(y, _FIFTH), advance([0.0] * len(y), _ERROR)
+
+
+class _Progress(NamedTuple):
+    left: Number  # of the gap
+    h: Number
+    attempts: Number
+
+
+def integrate(
+    attempt: Callable[[T, Number, Number], tuple[T, Number]], value: T, start: Number, gap: Number
+) -> T:
+    """Carry `value` across the gap, trying it in one step first.
+
+    `attempt(value, t, h)` returns the value a step h later and its squared relative error.
+    """
+    allowed = tolerance()
+
+    def step(carry: tuple[T, _Progress]) -> tuple[T, _Progress]:
+        value, (left, h, attempts) = carry
+        require(
+            attempts < limits.INTEGRATOR_STEPS,
+            f"prediction needed over {limits.INTEGRATOR_STEPS:,} integration steps: "
+            "the state is running away, or the model is too stiff for this gap",
+        )
+        proposal, square = attempt(value, start + (gap - left), h)
+        # At a jump in f, or where a value starts from zero, no step has a small *relative* error.
+        # One this short is within the tolerance of the whole gap whatever happens in it.
+        shortest = allowed * gap
+        accepted = (square <= allowed**2) | (h <= shortest)
+        left = where(accepted, left - h, left)
+
+        def resized() -> Number:
+            factor = 0.8 / sqrt(sqrt(sqrt(square / allowed**2)))
+            factor = minimum(where(factor > 0.2, factor, 0.2), 5.0)
+            return minimum(maximum(h * factor, shortest), left)
+
+        return where(accepted, proposal, value), _Progress(left, resized(), attempts + 1.0)
+
+    return while_loop(lambda carry: carry[1].left > 0, step, (value, _Progress(gap, gap, 0.0)))[0]
+
+
+def relative_square(error: Array, scale: Array) -> Number:
+    """Σ (error / scale)²; a zero scale allows no error."""
+    ratio = (error / (scale + float(finfo().tiny))).ravel()
+    return ratio @ ratio

@@ -1,0 +1,148 @@
+"""The dynamics across one gap, the same to an estimator whether time is continuous or discrete."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..compiler import Array, Number, finfo, finite, require, where
+from ..linalg import Matrix, Vector, identity, transformed, wrapped
+from .exponential import exponential
+from .integrate import Parts, integrate, relative_square, runge_kutta, tolerance
+from .model import Model, Row
+
+# A value that has decayed to this share of what it was at the start of the gap no longer needs
+# to be followed to its own relative precision.
+_NEGLIGIBLE = 1e-6
+_NOT_FINITE = "the prediction is not finite"
+
+
+class Transition(NamedTuple):
+    """x′ ≈ x + Φ δx + w, with w ~ N(0, Q): Jazwinski (8.18)."""
+
+    x: Vector
+    Phi: Matrix
+    Q: Matrix
+    points: Array  # any further points, one in each column, moved by the full dynamics
+
+
+class Motion:
+    def __init__(self, model: Model, row: Row) -> None:
+        self.model, self.row = model, row
+        self.continuous, self.gap = model.equations.continuous, row.gap
+
+    def f(self, x: Array, t: Number) -> Array:
+        return self.model.value(self.model.equations.f, x, t, self.row.held)
+
+    def F(self, x: Vector, t: Number) -> Matrix:
+        return self.model.slope(self.model.equations.f, x, t, self.row.held)
+
+    def hessians(self, x: Vector, t: Number) -> Array:
+        """[i, j, k] is ∂²fᵢ/∂xⱼ∂xₖ."""
+        formulas = self.model.equations.f.derivative.derivative
+        return self.model.evaluate(formulas, x, t, self.row.held)
+
+    def noise(self, x: Vector, t: Number) -> Matrix:
+        """G Q Gᵀ: a spectral density if time is continuous, else a covariance."""
+        return self.model.process_noise(x, t, self.row.held)
+
+    def difference(self, a: Array, b: Array) -> Array:
+        """a − b, for states that the dynamics may have put on two sides of an angle's cut."""
+        return wrapped(a - b, self.model.equations.state_cuts)
+
+    def flow(self, x: Vector) -> Vector:
+        """Where the noise-free dynamics take x."""
+        if not self.continuous:
+            return where(self.gap > 0, self.f(x, self.row.since), x)
+
+        if self.model.time_invariant_linear:
+            return self.linearised(x, np.zeros((len(x), len(x)))).x
+
+        def attempt(old: Vector, t: Number, h: Number) -> tuple[Vector, Number]:
+            (new,), (error,) = runge_kutta(lambda y, t: (self.f(y[0], t),), (old,), t, h)
+            require(finite(old), _NOT_FINITE)
+            return new, relative_square(error, self._size(x, old, new, t, h))
+
+        return integrate(attempt, x, self.row.since, self.gap)
+
+    def linearised(self, x: Vector, P: Matrix, points: Array | None = None) -> Transition:
+        """The dynamics about the path from x. P only says which errors in Φ matter.
+
+        `points` take the same integration steps as x, so their differences stay accurate.
+        """
+        step = self._transition(x, P, points)
+        return step._replace(Q=step.Q + self.round_off(step.x))
+
+    def round_off(self, x: Vector) -> Matrix:
+        """The fictitious noise that stands for round-off in predicting x, Jazwinski (8.91)."""
+        return np.diag((x * where(self.gap > 0, self.model.round_off, 0.0)) ** 2)
+
+    def _transition(self, x: Vector, P: Matrix, points: Array | None) -> Transition:
+        n, t0 = len(x), self.row.since
+        still = Transition(x, identity(n), np.zeros((n, n)), x[:0] if points is None else points)
+
+        def moved(points: Array, t: Number) -> Array:
+            return self.f(points, t) if points.size else points
+
+        if not self.continuous:
+            step = Transition(self.f(x, t0), self.F(x, t0), self.noise(x, t0), moved(still[3], t0))
+            return where(self.gap > 0, step, still)
+
+        if self.model.time_invariant_linear:
+            shift, E, Q = exponential(self.f(x, t0), self.F(x, t0), self.noise(x, t0), self.gap)
+            if points is not None:
+                still = still._replace(points=points + shift[:, None] + E @ (points - x[:, None]))
+            return Transition(x + shift, still.Phi + E, Q, still.points)
+
+        def rate(y: Parts, t: Number) -> Parts:
+            x, Phi, Q, points = y
+            F = self.F(x, t)
+            FQ = F @ Q
+            return self.f(x, t), F @ Phi, FQ + FQ.T + self.noise(x, t), moved(points, t)
+
+        variances = abs(P.diagonal())
+        least = _NEGLIGIBLE**2 * variances + float(finfo().tiny)
+
+        def attempt(
+            carry: tuple[Transition, Vector], t: Number, h: Number
+        ) -> tuple[tuple[Transition, Vector], Number]:
+            old, before = carry
+            require(finite(old.x, before, old.points), _NOT_FINITE)
+            start = (old.x, still.Phi, still.Q, old.points)
+            step, error = (Transition(*parts) for parts in runge_kutta(rate, start, t, h))
+            new = step._replace(Phi=step.Phi @ old.Phi, Q=transformed(step.Phi, old.Q) + step.Q)
+            # The variances that would result if no terms cancelled: a scale, in the states' units.
+            after = (new.Phi * new.Phi) @ variances + abs(new.Q.diagonal()) + least
+            size = self._size(x, old.x, new.x, t, h)
+            square = relative_square(error.x, size) + relative_square(error.Q.diagonal(), after)
+            square += ((error.Phi * error.Phi) @ before / after).sum()
+            if old.points.size:
+                square += relative_square(error.points, size[:, None] + abs(new.points))
+            return (new, after), square
+
+        return integrate(attempt, (still, variances), t0, self.gap)[0]
+
+    def moments(
+        self, rate: Callable[[Vector, Matrix, Number], tuple[Vector, Matrix]], x: Vector, P: Matrix
+    ) -> tuple[Vector, Matrix]:
+        """Integrate (dx/dt, dP/dt) = rate(x, P, t) across the gap."""
+
+        def attempt(old: Parts, t: Number, h: Number) -> tuple[Parts, Number]:
+            require(finite(old[0], old[1].diagonal()), _NOT_FINITE)
+            new, error = runge_kutta(lambda y, t: rate(y[0], y[1], t), old, t, h)
+            variances = abs(old[1].diagonal()) + abs(new[1].diagonal())
+            variances += _NEGLIGIBLE**2 * abs(P.diagonal())
+            square = relative_square(error[0], self._size(x, old[0], new[0], t, h))
+            return new, square + relative_square(error[1].diagonal(), variances)
+
+        start: Parts = (x, P)
+        x_new, P_new = integrate(attempt, start, self.row.since, self.gap)
+        return x_new, P_new
+
+    def _size(self, start: Vector, old: Vector, new: Vector, t: Number, h: Number) -> Vector:
+        """The magnitude of each state, against which its integration error is measured."""
+        # Near an equilibrium f is a difference of larger terms, and round-off in them must not
+        # pass for an error that shorter steps could cure.
+        terms = [where(term < np.inf, term, 0.0) for term in abs(self.F(old, t)) @ abs(old)]
+        noise = np.array(terms) * (h * 4 * float(finfo().eps) / tolerance())
+        return np.asarray(0.5 * (abs(old) + abs(new)) + _NEGLIGIBLE * abs(start) + noise)

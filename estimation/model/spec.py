@@ -1,0 +1,195 @@
+"""The `[model]` section of an experiment: its keys, their checks, and the `Model` they describe."""
+
+from collections.abc import Collection
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import BeforeValidator, Field, model_validator
+
+from .. import limits
+from ..errors import InputError, unknown
+from ..linalg import Matrix
+from ..section import Name, Real, Section
+from .equations import Text, equations
+from .model import Model
+
+_ROUND_OFF = 1e-10  # allowed in the symmetry and the eigenvalues of a correlation matrix
+
+
+def _number_as_text(value: Any) -> Any:
+    return repr(value) if type(value) in (int, float) else value
+
+
+def _covariance_entries(value: Any) -> Any:
+    """One clear message, where pydantic would give one for each form that it tried."""
+    rows: list[Any] = value if isinstance(value, list) else [None]
+    if not all(isinstance(row, list) for row in rows):
+        rows = [rows]
+    for entry in (entry for row in rows for entry in row):
+        if type(entry) not in (int, float) or not abs(entry) < 1e300:
+            raise InputError(
+                "", "expected a list of finite variances, or a list of rows of numbers"
+            )
+    return value
+
+
+Expression = Annotated[str, BeforeValidator(_number_as_text)]
+Covariance = Annotated[list[float] | list[list[float]], BeforeValidator(_covariance_entries)]
+
+
+class SensorSpec(Section):
+    """When one measurement is taken, and how its noise varies."""
+
+    every: int = Field(1, ge=1, le=limits.STEPS)
+    outages: list[Annotated[list[Real], Field(min_length=2, max_length=2)]] = []
+    visible: str | None = None
+    noise: Expression | None = None
+
+
+class ModelSpec(Section):
+    time: Literal["continuous", "discrete"]
+    measurement_time: Literal["discrete", "continuous"] = "discrete"
+    states: list[Name] = Field(min_length=1, max_length=limits.STATES)
+    definitions: dict[Name, Expression] = Field({}, max_length=limits.DEFINITIONS)
+    dynamics: list[Expression]
+    measurements: dict[Name, Expression] = Field(min_length=1, max_length=limits.MEASUREMENTS)
+    outputs: dict[Name, Expression] = Field({}, max_length=limits.STATES)
+    parameters: dict[Name, Real] = Field({}, max_length=limits.PARAMETERS)
+    estimate: dict[Name, Annotated[Real, Field(ge=0)]] = Field({}, max_length=limits.STATES)
+    inputs: list[Name] = Field([], max_length=limits.MEASUREMENTS)
+    angles: list[Name] = []
+    x0: list[Real]
+    P0: Covariance
+    G: list[Annotated[list[Expression], Field(min_length=1, max_length=limits.STATES)]] = []
+    Q: Covariance
+    R: Covariance
+    sensors: dict[Name, SensorSpec] = {}
+    units: dict[Name, Name] = {}
+    titles: dict[Name, Name] = {}
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        for key in ("dynamics", "x0", "G") if self.G else ("dynamics", "x0"):
+            check_length(key, getattr(self, key), self.states)
+        if len({len(row) for row in self.G}) > 1:
+            raise InputError("G", "its rows must have the same length")
+        for key in ("P0", "Q", "R"):
+            _check_covariance(key, getattr(self, key), self.components(key))
+        for key, kind, known in (
+            ("angles", "name", [*self.states, *self.estimate, *self.measurements, *self.outputs]),
+            ("sensors", "measurement", self.measurements),
+            ("estimate", "parameter", self.parameters),
+        ):
+            for name in getattr(self, key):
+                if name not in known:
+                    raise InputError(key, unknown(kind, name, known))
+        for name in set(self.outputs) & {*self.states, *self.estimate}:
+            raise InputError("outputs", f"'{name}' is already a state")
+        equations(self.text())
+        return self
+
+    def check_new_parameters(self, inherited: Collection[str]) -> None:
+        """An added parameter that no equation uses is a slip, which would silently do nothing."""
+        used = {*inherited, *self.estimate, *equations(self.text()).names_used}
+        for name in self.parameters:
+            if name not in used:
+                raise InputError("parameters", unknown("parameter", name, inherited))
+
+    def components(self, key: str) -> list[str]:
+        """What the rows of x0, P0, Q or R stand for."""
+        if key == "Q" and self.G:
+            return [f"w{i + 1}" for i in range(len(self.G[0]))]
+        return list(self.measurements) if key == "R" else self.states
+
+    def text(self) -> Text:
+        """Estimated parameters join the states here, as constants that no noise drives."""
+        continuous, added = self.time == "continuous", tuple(self.estimate)
+        G = [*self.G, *[["0"] * len(self.G[0]) for _ in added]] if self.G else []
+        return Text(
+            continuous,
+            self.measurement_time == "continuous",
+            (*self.states, *added),
+            tuple(name for name in self.parameters if name not in added),
+            tuple(self.inputs),
+            tuple(self.angles),
+            tuple(self.definitions.items()),
+            (*self.dynamics, *["0" if continuous else name for name in added]),
+            tuple(self.measurements.items()),
+            tuple(self.outputs.items()),
+            tuple(map(tuple, G)) or None,
+            tuple((name, s.noise) for name, s in self.sensors.items() if s.noise),
+            tuple((name, s.visible) for name, s in self.sensors.items() if s.visible),
+        )
+
+    def build(self, dt: float) -> Model:
+        text, added = self.text(), len(self.estimate)
+        P0, Q = (
+            np.pad(matrix(self.P0), (0, added)),
+            np.pad(matrix(self.Q), (0, added * (not self.G))),
+        )
+        P0 += np.diag([0.0] * len(self.states) + list(self.estimate.values()))
+        return Model(
+            equations(text),
+            np.array([self.parameters[name] for name in text.parameters]),
+            np.array(self.x0 + [self.parameters[name] for name in self.estimate]),
+            P0,
+            Q,
+            matrix(self.R),
+            dt,
+        )
+
+
+def _start(value: Any) -> Any:
+    if value != "draw" and not isinstance(value, list):
+        raise InputError("", 'expected "draw", or a list with a number for each state')
+    return value
+
+
+class WorldSpec(ModelSpec):
+    """The model that makes the truth and the measurements."""
+
+    true_x0: Annotated[list[Real] | Literal["draw"], BeforeValidator(_start)] = "draw"
+
+    @model_validator(mode="after")
+    def _has_a_start(self) -> Self:
+        if self.true_x0 != "draw":
+            check_length("true_x0", self.true_x0, self.states)
+        return self
+
+
+def check_length(key: str, values: list[Any], names: list[str]) -> None:
+    if len(values) != len(names):
+        expected = f"{len(names)} (for {', '.join(names)})"
+        raise InputError(key, f"has {len(values)} entries; expected {expected}")
+
+
+def matrix(entries: list[Any]) -> Matrix:
+    """A list is a diagonal; a list of lists is the whole matrix."""
+    values = np.array(entries, dtype=float)
+    return np.diag(values) if values.ndim == 1 else (values + values.T) / 2
+
+
+def _check_covariance(key: str, entries: list[Any], names: list[str]) -> None:
+    check_length(key, entries, names)
+    full = isinstance(entries[0], list)
+    if full and any(len(row) != len(names) for row in entries):
+        raise InputError(key, f"every row must have {len(names)} entries")
+    A = np.array(entries) if full else np.diag(entries)
+    for name, variance in zip(names, A.diagonal(), strict=True):
+        if variance < 0:
+            raise InputError(key, f"the variance of {name} is {variance:g}; it cannot be negative")
+    if not full:
+        return
+    # Judged on the correlations, so that the verdict does not depend on units.
+    scale = np.outer(np.sqrt(A.diagonal()), np.sqrt(A.diagonal()))
+    for i, j in np.argwhere(abs(A - A.T) > _ROUND_OFF * scale):
+        pair = (
+            f"({names[i]}, {names[j]}) is {A[i, j]:g} but ({names[j]}, {names[i]}) is {A[j, i]:g}"
+        )
+        raise InputError(key, f"is not symmetric: {pair}")
+    for i, j in np.argwhere(abs(A) > (1 + _ROUND_OFF) * scale):
+        why = f"{names[i]} and {names[j]} would have a correlation beyond ±1"
+        raise InputError(key, f"is not positive semi-definite: {why}")
+    if np.linalg.eigvalsh(A / np.where(scale > 0, scale, 1))[0] < -_ROUND_OFF:
+        why = "some combination of its components would have a negative variance"
+        raise InputError(key, f"is not positive semi-definite: {why}")

@@ -1,0 +1,140 @@
+"""The one time loop: predict, update, check, record."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .compiler import Array, Number, Stop, finfo, finite, maximum, require, scan, tree_map, where
+from .linalg import Vector, log_normal, mahalanobis
+from .method import Belief, Method
+from .model import Model, Motion, Row, Sensor
+
+# A variance has gone negative, and not just by round-off, when it is below zero by more than
+# these multiples of the arithmetic's precision times its value before the update, and times its
+# largest value so far. The second matters once an exact measurement has left only round-off.
+_OF_PRIOR, _OF_PEAK = 2.0**14, 2.0**8
+
+
+class Details(NamedTuple):
+    x_prior: Array
+    P_prior: Array
+    residual: Array
+    S: Array
+    K: Array
+
+
+class Record(NamedTuple):
+    """What one row leaves behind. After a scan, each array has leading axes (run, row)."""
+
+    x: Array
+    P: Array
+    nis: Number
+    dof: Number  # of the NIS: the rank of S
+    log_likelihood: Number
+    details: Details | None
+    extras: dict[str, Number]  # the method's own report
+
+
+class Pass(NamedTuple):
+    record: Record
+    stops: dict[int, Stop]
+
+
+@dataclass(frozen=True)
+class Job:
+    """One method on a block of runs."""
+
+    method: Method
+    model: Model
+    options: Any
+    rows: Row  # leaves have axes (run, row, ...)
+    detailed: bool = True
+    traced: bool = True
+    dtype: str = "float64"
+    generators: tuple[np.random.Generator, ...] = ()  # one for each run, for a random method
+    # 1 for a row that only looks ahead: the belief goes on from the row before it.
+    aside: Array | None = None
+
+
+def forward(job: Job, start: Belief = None) -> Pass:
+    """Filter every run, from the method's own start or from beliefs with a leading run axis."""
+    if job.generators:
+        return _one_by_one(job)
+    method, model = job.method, job.model
+    if start is None:
+        with np.errstate(all="ignore"):
+            start = tree_map(lambda leaf: np.asarray(leaf)[None], method.start(model, job.options))
+    aside = np.zeros(job.rows.t.shape) if job.aside is None else job.aside
+    done = scan(
+        _step,
+        (method, model, job.options, job.detailed),
+        (start, np.zeros((1, len(model.x0)))),
+        (job.rows, aside),
+        traced=job.traced and method.traced,
+        dtype=job.dtype,
+    )
+    return Pass(done.out or _nothing(job, len(done.stops)), done.stops)
+
+
+def _step(
+    fixed: tuple[Method, Model, Any, bool], carry: tuple[Belief, Vector], given: tuple[Row, Number]
+) -> tuple[tuple[Belief, Vector], Record]:
+    (method, model, options, detailed), (belief, peak), (row, aside) = fixed, carry, given
+    prior = method.predict(belief, Motion(model, row), options)
+    x_prior, P_prior = prior.x, prior.P
+    require(finite(x_prior, P_prior.diagonal()), "the prediction is not finite")
+    posterior, (residual, S, K, log_likelihood) = method.update(prior, Sensor(model, row), options)
+    x, P = posterior.x, posterior.P
+    require(finite(x, P.diagonal(), residual, S.diagonal()), "the update is not finite")
+
+    eps = float(finfo().eps)
+    peak = np.array([maximum(old, new) for old, new in zip(peak, P_prior.diagonal(), strict=True)])
+    for i, name in enumerate(model.equations.states):
+        allowed = eps * maximum(_OF_PRIOR * abs(P_prior[i, i]), _OF_PEAK * peak[i])
+        require(P[i, i] >= -allowed, f"the variance of {name} is negative")
+
+    record = Record(
+        x,
+        P,
+        *mahalanobis(residual, S),
+        log_normal(residual, S) if log_likelihood is None else log_likelihood,
+        Details(x_prior, P_prior, residual, S, K) if detailed else None,
+        method.report(posterior) if method.report else {},
+    )
+    return where(aside > 0, carry, (posterior, peak)), record
+
+
+def _one_by_one(job: Job) -> Pass:
+    passes = [
+        forward(
+            replace(
+                job,
+                model=job.model._replace(rng=rng),
+                rows=tree_map(lambda leaf, run=run: leaf[run % len(leaf)][None], job.rows),
+                generators=(),
+            )
+        )
+        for run, rng in enumerate(job.generators)
+    ]
+    records = [done.record for done in passes]
+    # A run that failed in its first row has reported nothing.
+    blank = tree_map(lambda a: a * np.nan, max((r.extras for r in records), key=len))
+    records = [record._replace(extras=record.extras or blank) for record in records]
+    return Pass(
+        tree_map(lambda *leaves: np.concatenate(leaves), *records),
+        {run: done.stops[0] for run, done in enumerate(passes) if done.stops},
+    )
+
+
+def _nothing(job: Job, runs: int) -> Record:
+    """The record of untraced runs that all failed in their first row."""
+    n, m = len(job.model.x0), len(job.model.R)
+
+    def empty(*shape: int) -> Array:
+        return np.full((runs, job.rows.t.shape[1], *shape), np.nan)
+
+    details = Details(empty(n), empty(n, n), empty(m), empty(m, m), empty(n, m))
+    return Record(
+        empty(n), empty(n, n), empty(), empty(), empty(), details if job.detailed else None, {}
+    )

@@ -1,0 +1,115 @@
+"""One filter of an experiment, run on a sample of its measurements."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from .compiler import Array, Stop, tree_map
+from .experiment import Filter
+from .linalg import wrapped
+from .model import Row
+from .runner import Job, Pass, Record, forward
+from .simulate import Stream, generator
+from .world import Failure, Sample, failures
+
+
+class Between(NamedTuple):
+    """Predictions inside each gap, with axes (run, row, point, ...)."""
+
+    t: Array
+    x: Array
+    P: Array
+
+
+@dataclass(frozen=True)
+class Track:
+    filter: Filter
+    record: Record
+    failures: dict[int, Failure]  # by run; the record is NaN from there on
+    between: Between | None = None
+
+
+def track(
+    filter: Filter, sample: Sample, *, detailed: bool = True, traced: bool = True, between: int = 0
+) -> Track:
+    """`detailed` keeps the prior, residual, S and K. `between` asks for points inside each gap."""
+    method, model, timeline = filter.method, filter.model, sample.timeline
+    own = None
+    y, sigma, u = _columns(filter, sample)
+    if u is not timeline.u:
+        timeline = replace(timeline, u=u)
+    if not model.equations.continuous and sample.experiment.data is not None:
+        timeline, own = timeline.by_steps(model.dt, sample.lines)
+        y = _spread(y, own, len(timeline.t))
+        sigma = None if sigma is None else _spread(sigma[None], own, len(timeline.t))[0]
+
+    seed = sample.experiment.seed
+    job = Job(
+        method,
+        method.prepare(model, filter.options) if method.prepare else model,
+        filter.options,
+        timeline.rows(y, sigma),
+        detailed,
+        traced,
+        {"double": "float64", "single": "float32"}[filter.arithmetic.precision],
+        tuple(generator(seed, run, Stream.FILTER) for run in sample.runs if method.random),
+    )
+    inside = None
+    if between and method.traced and not method.run and model.equations.continuous:
+        done, inside = _with_points_between(job, between)
+    else:
+        done = (method.run or forward)(job)
+    record, stops = done if own is None else _keep(done, own)
+
+    if angles := model.equations.state_angles:
+        for x in (record.x, *(record.details[:1] if record.details else ())):
+            x[...] = wrapped(x.T, angles).T
+    for run, lost in sample.blown_up.items():
+        # With the truth gone there is nothing to estimate, and the filter is not to blame.
+        tree_map(lambda leaf, run=run, row=lost.row: leaf[run, row:].fill(np.nan), record)
+        if run in stops and stops[run].row >= lost.row:
+            del stops[run]
+    return Track(filter, record, failures(stops, sample.timeline), inside)
+
+
+def _columns(filter: Filter, sample: Sample) -> tuple[Array, Array | None, Array]:
+    """The measurements and inputs that this filter knows of, in its own order."""
+    world, y, sigma, u = sample.experiment.model, sample.y, sample.sigma, sample.timeline.u
+    if list(filter.spec.measurements) != list(world.measurements):
+        chosen = [list(world.measurements).index(name) for name in filter.spec.measurements]
+        y, sigma = y[..., chosen], None if sigma is None else sigma[:, chosen]
+    if filter.spec.inputs != world.inputs:
+        u = u[:, [world.inputs.index(name) for name in filter.spec.inputs]]
+    return y, sigma, u
+
+
+def _spread(values: Array, own: Array, length: int) -> Array:
+    spread = np.full((len(values), length, values.shape[2]), np.nan)
+    spread[:, own] = values
+    return spread
+
+
+def _keep(done: Pass, own: Array) -> Pass:
+    """Only these rows. A stop in a row that is left out counts for the next one kept."""
+    stops = {run: Stop(int(own.searchsorted(row)), why) for run, (row, why) in done.stops.items()}
+    return Pass(tree_map(lambda leaf: leaf[:, own], done.record), stops)
+
+
+def _with_points_between(job: Job, points: int) -> tuple[Pass, Between]:
+    """Each point is predicted afresh from the last update, so looking changes no result."""
+    length, size = job.rows.t.shape[1], points + 1
+    share = np.tile(np.arange(1, size + 1) / size, length)[None]
+    aside = share < 1
+    rows: Row = tree_map(lambda leaf: np.repeat(leaf, size, axis=1), job.rows)
+    rows = rows._replace(
+        gap=rows.gap * share,
+        t=np.where(aside, rows.since + rows.gap * share, rows.t),
+        y=np.where(aside[..., None], np.nan, rows.y),
+    )
+    done = forward(replace(job, rows=rows, aside=aside.astype(float)))
+    inside = tree_map(
+        lambda leaf: leaf.reshape(len(leaf), length, size, *leaf.shape[2:])[:, :, :-1],
+        Between(rows.t, done.record.x, done.record.P),
+    )
+    return _keep(done, np.flatnonzero(~aside[0])), inside

@@ -1,0 +1,20 @@
+"""The `[view]` section: how the dashboard shows an experiment. It changes no result."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from .section import Name, Section
+
+Plot = Literal[
+    "error", "states", "normalised", "innovations", "gain", "ratio", "plane", "covariance", "method"
+]
+
+
+class View(Section):
+    plot: Plot = "error"
+    sigmas: int = Field(1, ge=1, le=3)
+    range: Literal["converged", "all", "symlog"] = "converged"
+    states: list[Name] = Field([], max_length=12)  # and derived outputs; by default the first few
+    plane: list[Name] = Field([], max_length=2)  # the two states of the path
+    stations: dict[Name, list[float]] = Field({}, max_length=24)  # points marked in that plane

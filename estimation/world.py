@@ -1,0 +1,78 @@
+"""The measurements of an experiment, simulated or given, with the truth where it is known."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from .compiler import Array, Stop, tree_map
+from .data import Given
+from .errors import under
+from .experiment import Experiment
+from .simulate import measurements, true_states
+from .timeline import Timeline
+
+
+class Failure(NamedTuple):
+    row: int
+    t: float
+    reason: str
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A range of runs. An array that is the same in all of them has a run axis of length 1."""
+
+    experiment: Experiment
+    runs: range
+    timeline: Timeline
+    y: Array  # (run, row, measurement); NaN where there is none
+    sigma: Array | None = None  # (row, measurement)
+    truth: Array | None = None  # (run, row, state); NaN where it is not known
+    true_start: Array | None = None  # (run, state)
+    blown_up: dict[int, Failure] = field(default_factory=dict)  # runs whose truth was lost
+    lines: Array | None = None  # each row's number in the user's table
+
+
+def sample(experiment: Experiment, runs: range = range(1)) -> Sample:
+    if experiment.data is None:
+        return _simulated(experiment, runs)
+    with under("data"):
+        given = experiment.data.load(experiment.model, experiment.folder)
+    return _given(experiment, given)
+
+
+def failures(stops: dict[int, Stop], timeline: Timeline) -> dict[int, Failure]:
+    return {run: Failure(row, float(timeline.t[row]), why) for run, (row, why) in stops.items()}
+
+
+def _simulated(experiment: Experiment, runs: range) -> Sample:
+    spec, model, schedule = experiment.model, experiment.world, experiment.schedule
+    steps = schedule.steps or 0
+    timeline = Timeline.regular(schedule.start or 0.0, schedule.dt, steps + schedule.forecast)
+    truth = true_states(spec, model, timeline, experiment.seed, runs)
+    y, stops = measurements(spec, model, timeline, truth, experiment.seed, runs)
+    y[:, steps:] = np.nan
+    return Sample(
+        experiment, runs, timeline, y, None, truth.x, truth.start, failures(stops, timeline)
+    )
+
+
+def _given(experiment: Experiment, given: Given) -> Sample:
+    spec, schedule = experiment.model, experiment.schedule
+    timeline = Timeline.of_data(given, schedule.start, schedule.dt, schedule.forecast)
+    y, sigma, truth = tree_map(
+        lambda a: np.pad(a, ((0, schedule.forecast), (0, 0)), constant_values=np.nan),
+        (given.y, given.sigma, given.truth),
+    )
+    start = None
+    if truth is not None:
+        truth = truth[None]
+    elif spec.true_x0 != "draw":
+        # The noise that drove the real system is unknown, so this is the noise-free path.
+        steps, own = timeline, np.arange(len(y))
+        if spec.time == "discrete":
+            steps, own = timeline.by_steps(schedule.dt, given.lines)
+        start, x, _ = true_states(spec, experiment.world, steps, 0, range(1), noisy=False)
+        truth = x[:, own]
+    return Sample(experiment, range(1), timeline, y[None], sigma, truth, start, lines=given.lines)
