@@ -1,6 +1,6 @@
 """A model with its numbers, and one row of a run."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,7 @@ class Row(NamedTuple):
     u: Vector  # the inputs at t
     y: Vector  # NaN where a component is missing
     sigma: Vector | None = None  # replaces R's own σ where it is not NaN
+    guide: Any = None  # what a method of several passes hands to its own steps
 
 
 class Model(NamedTuple):
