@@ -74,7 +74,7 @@ class ModelSpec(Section):
         if len({len(row) for row in self.G}) > 1:
             raise InputError("G", "its rows must have the same length")
         for key in ("P0", "Q", "R"):
-            _check_covariance(key, getattr(self, key), self.components(key))
+            check_covariance(key, getattr(self, key), self.components(key))
         for key, kind, known in (
             ("angles", "name", [*self.states, *self.estimate, *self.measurements, *self.outputs]),
             ("sensors", "measurement", self.measurements),
@@ -169,7 +169,7 @@ def matrix(entries: list[Any]) -> Matrix:
     return np.diag(values) if values.ndim == 1 else (values + values.T) / 2
 
 
-def _check_covariance(key: str, entries: list[Any], names: list[str]) -> None:
+def check_covariance(key: str, entries: list[Any], names: list[str]) -> None:
     check_length(key, entries, names)
     full = isinstance(entries[0], list)
     if full and any(len(row) != len(names) for row in entries):
