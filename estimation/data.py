@@ -1,10 +1,10 @@
 """The `[data]` section: given measurements in place of simulated ones."""
 
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from .compiler import Array
 from .errors import InputError, under, unknown
@@ -23,6 +23,14 @@ class Given(NamedTuple):
     sigma: Array | None
     truth: Array | None  # NaN for a state that has no column
     lines: Array
+    arrival: Array | None = None  # NaN for a measurement that is on time
+
+
+def _arrival(value: Any) -> Any:
+    names = value.values() if isinstance(value, dict) else [value]
+    if not all(isinstance(name, str) for name in names):
+        raise InputError("", "expected a column's name, or a table of them by measurement")
+    return value
 
 
 class DataSpec(Section):
@@ -32,6 +40,7 @@ class DataSpec(Section):
     columns: dict[str, str] = {}
     truth: dict[str, str] = {}
     sigma: dict[str, str] = {}
+    arrival: Annotated[str | dict[str, str], BeforeValidator(_arrival)] = {}
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -41,12 +50,16 @@ class DataSpec(Section):
 
     def load(self, model: ModelSpec, folder: Path | None) -> Given:
         measurements, states = list(model.measurements), [*model.states, *model.estimate]
-        for key, kind, known in (
-            ("columns", "measurement or input", measurements + model.inputs),
-            ("truth", "state", states),
-            ("sigma", "measurement", measurements),
+        arrival = self.arrival
+        if isinstance(arrival, str):
+            arrival = dict.fromkeys(measurements, arrival)
+        for key, mapping, kind, known in (
+            ("columns", self.columns, "measurement or input", measurements + model.inputs),
+            ("truth", self.truth, "state", states),
+            ("sigma", self.sigma, "measurement", measurements),
+            ("arrival", arrival, "measurement", measurements),
         ):
-            for name in getattr(self, key).keys() - set(known):
+            for name in mapping.keys() - set(known):
                 raise InputError(key, unknown(kind, name, known))
 
         table = self._table(folder)
@@ -65,6 +78,9 @@ class DataSpec(Section):
                         values[:, i] = table.numbers(mapping[name])
                         if key == "sigma":
                             _refuse(table, values[:, i] < 0, mapping[name], "σ is negative")
+                        if key == "arrival":
+                            early = "the measurement arrives before it is taken"
+                            _refuse(table, values[:, i] < t, mapping[name], early)
             return values[order]
 
         named = {name: name for name in measurements + model.inputs} | self.columns
@@ -79,6 +95,7 @@ class DataSpec(Section):
             columns("sigma", measurements, self.sigma) if self.sigma else None,
             columns("truth", states, self.truth) if self.truth else None,
             lines,
+            columns("arrival", measurements, arrival) if arrival else None,
         )
 
     def _table(self, folder: Path | None) -> Table:

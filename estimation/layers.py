@@ -35,10 +35,15 @@ def _still_valid(base: Document, over: Document) -> Document:
         gone += list(base.get("outputs", ()))
         for key in ("G", "outputs"):
             kept.pop(key, None)
+        if "sensors" in base:
+            kept["sensors"] = {
+                name: {key: value for key, value in sensor.items() if key != "correlation"}
+                for name, sensor in base["sensors"].items()
+            }
     if "angles" in base:
         kept["angles"] = [name for name in base["angles"] if name not in gone]
     if "sensors" in base:
-        kept["sensors"] = {name: s for name, s in base["sensors"].items() if name not in gone}
+        kept["sensors"] = {name: s for name, s in kept["sensors"].items() if name not in gone}
     return kept
 
 

@@ -86,3 +86,4 @@ class Method:
     run: "Callable[[Job], Pass] | None" = None
     traced: bool = True  # if not, the steps get floats and may use all of NumPy and SciPy
     random: bool = False  # the steps draw from `model.rng`
+    dated: bool = False  # it gets a late measurement in the row where it was taken, with `Row.lag`

@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .compiler import Array, Number, Stop, finite, require, scan, where
-from .linalg import Matrix, Vector, cholesky, wrapped
+from .compiler import Array, Number, Stop, finite, require, scan, tree_map, where
+from .linalg import Matrix, Vector, cholesky, solve_lower, wrapped
 from .model import Model, Motion, Row, Sensor
+from .model.noise import colour, cross_covariance, deviations
+from .model.sensor import correlations
 from .model.spec import WorldSpec
 from .timeline import Timeline
 
@@ -23,6 +25,7 @@ class Stream(IntEnum):
     PROCESS = 1
     MEASUREMENT = 2
     FILTER = 3
+    DELAY = 4
     BRIDGE = 8  # and up: one for each halving of the gap
 
 
@@ -39,10 +42,18 @@ def _normals(seed: int, runs: range, stream: int, *shape: int) -> Array:
     return drawn
 
 
+class Shared(NamedTuple):
+    """The part of the unit measurement noise that the process noise of a row determines."""
+
+    e: Array
+    covariance: Array
+
+
 class Truth(NamedTuple):
     start: Array  # (run, state)
     x: Array  # (run, row, state); NaN from where a run blew up
     stops: dict[int, Stop]
+    shared: Shared | None = None
 
 
 def true_states(
@@ -84,22 +95,30 @@ def _parts(spec: WorldSpec, model: Model, timeline: Timeline, seed: int) -> int:
 def _follow(model: Model, timeline: Timeline, start: Array, z: Array, parts: int) -> Truth:
     rows = (timeline.divided(parts) if parts > 1 else timeline).rows(z[:1, :, :0])
     done = scan(_move, model, (start, np.zeros((1, *model.P0.shape))), (rows, z))
-    x = np.full(z.shape, np.nan) if done.out is None else done.out
+    x, shared = done.out or (np.full(z.shape, np.nan), None)
+    if shared is not None:
+        e, covariance = (a.reshape(len(a), -1, parts, *a.shape[2:]).sum(axis=2) for a in shared)
+        shared = Shared(e / np.sqrt(parts), covariance / parts)
     stops = {run: Stop(stop.row // parts, stop.reason) for run, stop in done.stops.items()}
-    return Truth(start, x[:, parts - 1 :: parts], stops)
+    return Truth(start, x[:, parts - 1 :: parts], stops, shared)
 
 
 def _move(
     model: Model, carry: tuple[Vector, Matrix], given: tuple[Row, Vector]
-) -> tuple[tuple[Vector, Matrix], Vector]:
+) -> tuple[tuple[Vector, Matrix], tuple[Vector, Shared | None]]:
     (x, last_Q), (row, z) = carry, given
     # A zero gap costs nothing, so one compiled step serves with and without noise.
     noisy_gap = where(abs(model.Q).sum() > 0, row.gap, 0.0)
     x = Motion(model, row._replace(gap=row.gap - noisy_gap)).flow(x)
-    x, _, Q, _ = Motion(model, row._replace(gap=noisy_gap)).linearised(x, last_Q)
-    x = x + cholesky(Q) @ z
+    motion = Motion(model, row._replace(gap=noisy_gap))
+    mean, _, Q, _ = motion.linearised(x, last_Q)
+    L, shared = cholesky(Q), None
+    if model.correlation is not None:
+        slope = solve_lower(L, cross_covariance(motion, x, Q)).T  # of e on z
+        shared = Shared(slope @ z, slope @ slope.T)
+    x = mean + L @ z
     require(finite(x), "the state is not finite")
-    return (x, Q), x
+    return (x, Q), (x, shared)
 
 
 def measurements(
@@ -109,12 +128,47 @@ def measurements(
     length, m = len(timeline.t), len(model.R)
     z = _normals(seed, runs, Stream.MEASUREMENT, length, m)
     scheduled = np.where(_scheduled(spec, timeline), 0.0, np.nan)[None]
-    done = scan(_measure, model, (), (timeline.rows(scheduled), truth.x, z))
+    e = _unit_noise(model, timeline, truth.shared, z)
+    done = scan(_measure, model, (), (timeline.rows(scheduled), truth.x, z, e))
     stops = dict(done.stops)
     for run in stops:
         blown = truth.stops.get(run % len(truth.x))
         stops[run] = blown if blown and blown.row <= stops[run].row else stops[run]
     return np.full(z.shape, np.nan) if done.out is None else done.out, stops
+
+
+def _unit_noise(model: Model, timeline: Timeline, shared: Shared | None, z: Array) -> Array | None:
+    """e in v = σ e, unless it is white and independent. It runs on through missing measurements."""
+    if model.correlation_time is not None and model.correlation_time.any():
+        gaps = np.append(np.inf, timeline.gap[1:])  # the first has nothing to remember
+        return np.asarray(scan(_coloured, model, np.zeros_like(z[:1, 0]), (gaps[None], z)).out)
+    if shared is None:
+        return None
+    if model.correlated_step == "after":
+        shared = tree_map(lambda a: np.concatenate([a[:, 1:], 0 * a[:, :1]], axis=1), shared)
+    return np.asarray(scan(_correlated, model, (), (tree_map(np.nan_to_num, shared), z)).out)
+
+
+def _coloured(model: Model, e: Vector, given: tuple[Number, Vector]) -> tuple[Vector, Vector]:
+    gap, z = given
+    psi, U = colour(model, gap)
+    e = psi * e + cholesky(U) @ z
+    return e, e
+
+
+def _correlated(model: Model, _: tuple[()], given: tuple[Shared, Vector]) -> tuple[Number, Vector]:
+    shared, z = given
+    return (), shared.e + cholesky(correlations(model.R) - shared.covariance) @ z
+
+
+def arrivals(spec: WorldSpec, timeline: Timeline, seed: int, runs: range) -> Array | None:
+    """When each measurement arrives, with axes (run, row, component); None if all do at once."""
+    shortest, longest = np.array([np.resize(s.delay or 0.0, 2) for s in spec.every_sensor()]).T
+    if not longest.any():
+        return None
+    shape = (len(timeline.t), len(longest))
+    shares = np.array([generator(seed, run, Stream.DELAY).random(shape) for run in runs])
+    return np.asarray(timeline.t[:, None] + (shortest + shares * (longest - shortest)))
 
 
 def _scheduled(spec: WorldSpec, timeline: Timeline) -> Array:
@@ -128,15 +182,15 @@ def _scheduled(spec: WorldSpec, timeline: Timeline) -> Array:
 
 
 def _measure(
-    model: Model, _: tuple[()], given: tuple[Row, Vector, Vector]
+    model: Model, _: tuple[()], given: tuple[Row, Vector, Vector, Vector | None]
 ) -> tuple[Number, Vector]:
-    row, x, z = given
+    row, x, z, e = given
     equations, marks = model.equations, list(row.y)
     visible = model.evaluate(equations.visible, x, row.t, row.u)
     for (name, _condition), value in zip(equations.text.visible, visible, strict=True):
         i = equations.measurements.index(name)
         marks[i] = where(value > 0, marks[i], np.nan)
     sensor = Sensor(model, row._replace(y=np.array(marks)))
-    y = sensor.h(x) + cholesky(sensor.R(x)) @ z
+    y = sensor.h(x) + (cholesky(sensor.R(x)) @ z if e is None else deviations(sensor, x) * e)
     require(finite(x, y), "its measurement is not finite")
     return (), wrapped(y, equations.measurement_angles) + sensor.row.y

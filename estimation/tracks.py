@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .arrival import arrival_rows, as_they_arrive
 from .compiler import Array, Stop, tree_map
 from .experiment import Filter
 from .linalg import wrapped
+from .method import Family
 from .model import Row
 from .runner import Job, Pass, Record, forward
 from .simulate import Stream, generator
@@ -36,7 +38,11 @@ def track(
     """`detailed` keeps the prior, residual, S and K. `between` asks for points inside each gap."""
     method, model, timeline = filter.method, filter.model, sample.timeline
     own = None
-    y, sigma, u = _columns(filter, sample)
+    y, sigma, arrival, u = _columns(filter, sample)
+    arrives = None if arrival is None else arrival_rows(timeline.t, arrival)
+    # A smoother works after the event, when every measurement is in its place.
+    if arrives is not None and not (method.dated or method.family is Family.SMOOTHER):
+        y, sigma = as_they_arrive(y, sigma, arrives)
     if u is not timeline.u:
         timeline = replace(timeline, u=u)
     if not model.equations.continuous and sample.experiment.data is not None:
@@ -49,7 +55,7 @@ def track(
         method,
         method.prepare(model, filter.options) if method.prepare else model,
         filter.options,
-        timeline.rows(y, sigma),
+        timeline.rows(y, sigma)._replace(lag=_lags(arrives, own) if method.dated else None),
         detailed,
         traced,
         {"double": "float64", "single": "float32"}[filter.arithmetic.precision],
@@ -73,15 +79,24 @@ def track(
     return Track(filter, record, failures(stops, sample.timeline), inside)
 
 
-def _columns(filter: Filter, sample: Sample) -> tuple[Array, Array | None, Array]:
+def _columns(filter: Filter, sample: Sample) -> tuple[Array, Array | None, Array | None, Array]:
     """The measurements and inputs that this filter knows of, in its own order."""
-    world, y, sigma, u = sample.experiment.model, sample.y, sample.sigma, sample.timeline.u
+    world, u = sample.experiment.model, sample.timeline.u
+    measured = (sample.y, sample.sigma, sample.arrival)
     if list(filter.spec.measurements) != list(world.measurements):
         chosen = [list(world.measurements).index(name) for name in filter.spec.measurements]
-        y, sigma = y[..., chosen], None if sigma is None else sigma[:, chosen]
+        measured = tree_map(lambda values: values[..., chosen], measured)
     if filter.spec.inputs != world.inputs:
         u = u[:, [world.inputs.index(name) for name in filter.spec.inputs]]
-    return y, sigma, u
+    return *measured, u
+
+
+def _lags(arrives: Array | None, own: Array | None) -> Array | None:
+    """How many of the filter's rows each measurement takes to arrive."""
+    if arrives is None:
+        return None
+    rows = np.arange(arrives.shape[1]) if own is None else own
+    return _spread(np.append(rows, np.inf)[arrives] - rows[:, None], rows, rows[-1] + 1)
 
 
 def _spread(values: Array, own: Array, length: int) -> Array:

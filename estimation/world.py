@@ -9,7 +9,7 @@ from .compiler import Array, Stop, tree_map
 from .data import Given
 from .errors import under
 from .experiment import Experiment
-from .simulate import measurements, true_states
+from .simulate import arrivals, measurements, true_states
 from .timeline import Timeline
 
 
@@ -32,6 +32,7 @@ class Sample:
     true_start: Array | None = None  # (run, state)
     blown_up: dict[int, Failure] = field(default_factory=dict)  # runs whose truth was lost
     lines: Array | None = None  # each row's number in the user's table
+    arrival: Array | None = None  # (run, row, measurement): when y arrives; NaN if at once
 
 
 def sample(experiment: Experiment, runs: range = range(1)) -> Sample:
@@ -53,17 +54,16 @@ def _simulated(experiment: Experiment, runs: range) -> Sample:
     truth = true_states(spec, model, timeline, experiment.seed, runs)
     y, stops = measurements(spec, model, timeline, truth, experiment.seed, runs)
     y[:, steps:] = np.nan
-    return Sample(
-        experiment, runs, timeline, y, None, truth.x, truth.start, failures(stops, timeline)
-    )
+    lost, arrival = failures(stops, timeline), arrivals(spec, timeline, experiment.seed, runs)
+    return Sample(experiment, runs, timeline, y, None, truth.x, truth.start, lost, arrival=arrival)
 
 
 def _given(experiment: Experiment, given: Given) -> Sample:
     spec, schedule = experiment.model, experiment.schedule
     timeline = Timeline.of_data(given, schedule.start, schedule.dt, schedule.forecast)
-    y, sigma, truth = tree_map(
+    y, sigma, truth, arrival = tree_map(
         lambda a: np.pad(a, ((0, schedule.forecast), (0, 0)), constant_values=np.nan),
-        (given.y, given.sigma, given.truth),
+        (given.y, given.sigma, given.truth, given.arrival),
     )
     start = None
     if truth is not None:
@@ -73,6 +73,7 @@ def _given(experiment: Experiment, given: Given) -> Sample:
         steps, own = timeline, np.arange(len(y))
         if spec.time == "discrete":
             steps, own = timeline.by_steps(schedule.dt, given.lines)
-        start, x, _ = true_states(spec, experiment.world, steps, 0, range(1), noisy=False)
+        start, x, *_ = true_states(spec, experiment.world, steps, 0, range(1), noisy=False)
         truth = x[:, own]
-    return Sample(experiment, range(1), timeline, y[None], sigma, truth, start, lines=given.lines)
+    y, arrival = tree_map(lambda a: a[None], (y, arrival))
+    return Sample(experiment, range(1), timeline, y, sigma, truth, start, {}, given.lines, arrival)

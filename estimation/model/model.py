@@ -20,6 +20,7 @@ class Row(NamedTuple):
     u: Vector  # the inputs at t
     y: Vector  # NaN where a component is missing
     sigma: Vector | None = None  # replaces R's own σ where it is not NaN
+    lag: Vector | None = None  # how many rows later each component arrives, for a `dated` method
     guide: Any = None  # what a method of several passes hands to its own steps
 
 
@@ -36,6 +37,9 @@ class Model(NamedTuple):
     round_off: Number = 0.0  # the relative error that each prediction is assumed to make
     anchor: Vector | None = None  # if set, f and h are replaced by their tangents here
     rng: np.random.Generator | None = None  # for estimators that draw samples; one for each run
+    correlation: Matrix | None = None  # of each component of w with each measurement's noise
+    correlated_step: str = "before"  # whether that w comes before the measurement, or "after"
+    correlation_time: Vector | None = None  # of each measurement's noise; 0 if it is white
 
     @property
     def time_invariant_linear(self) -> bool:

@@ -65,10 +65,13 @@ def _present(values: Vector) -> Array:
     )
 
 
+def correlations(R: Matrix) -> Matrix:
+    """R scaled to a unit diagonal. A component with no variance is correlated with no other."""
+    inverse = np.array([divide(1.0, deviation) for deviation in sqrt(R.diagonal())])
+    return np.where(np.eye(len(R), dtype=bool), 1.0, R * np.outer(inverse, inverse))
+
+
 def _with_deviations(R: Matrix, sigma: Vector) -> Matrix:
     """R with the given σ where there is one, and its correlations as they were."""
-    own = sqrt(R.diagonal())
-    inverse = np.array([divide(1.0, deviation) for deviation in own])
-    correlation = np.where(np.eye(len(R), dtype=bool), 1.0, R * np.outer(inverse, inverse))
-    sigma = where(_present(sigma), sigma, own)
-    return np.asarray(correlation * np.outer(sigma, sigma))
+    sigma = where(_present(sigma), sigma, sqrt(R.diagonal()))
+    return np.asarray(correlations(R) * np.outer(sigma, sigma))

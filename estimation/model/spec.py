@@ -8,12 +8,11 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from .. import limits
 from ..errors import InputError, unknown
-from ..linalg import Matrix
+from ..linalg import Matrix, Vector
 from ..section import Name, Real, Section
 from .equations import Text, equations
 from .model import Model
-
-_ROUND_OFF = 1e-10  # allowed in the symmetry and the eigenvalues of a correlation matrix
+from .noise_checks import ROUND_OFF, check_colour, check_correlation
 
 
 def _number_as_text(value: Any) -> Any:
@@ -33,17 +32,31 @@ def _covariance_entries(value: Any) -> Any:
     return value
 
 
+def _delay(value: Any) -> Any:
+    ends = value if isinstance(value, list) else [value, value]
+    numbers = len(ends) == 2 and all(type(end) in (int, float) for end in ends)
+    if not (numbers and 0 <= ends[0] <= ends[1] < 1e300):
+        raise InputError("", "expected a time of 0 or more, or a range [shortest, longest]")
+    return value
+
+
 Expression = Annotated[str, BeforeValidator(_number_as_text)]
 Covariance = Annotated[list[float] | list[list[float]], BeforeValidator(_covariance_entries)]
 
 
 class SensorSpec(Section):
-    """When one measurement is taken, and how its noise varies."""
+    """When one measurement is taken, when it arrives, and how its noise behaves."""
 
     every: int = Field(1, ge=1, le=limits.STEPS)
     outages: list[Annotated[list[Real], Field(min_length=2, max_length=2)]] = []
     visible: str | None = None
     noise: Expression | None = None
+    correlation: dict[Name, Annotated[Real, Field(ge=-1, le=1)]] = {}  # by component of Q
+    correlation_time: Annotated[Real, Field(ge=0)] | None = None
+    delay: Annotated[float | list[float], BeforeValidator(_delay)] | None = None
+
+
+_PLAIN_SENSOR = SensorSpec.read({})
 
 
 class ModelSpec(Section):
@@ -64,6 +77,7 @@ class ModelSpec(Section):
     Q: Covariance
     R: Covariance
     sensors: dict[Name, SensorSpec] = {}
+    correlated_step: Literal["before", "after"] = "before"
     units: dict[Name, Name] = {}
     titles: dict[Name, Name] = {}
 
@@ -85,8 +99,43 @@ class ModelSpec(Section):
                     raise InputError(key, unknown(kind, name, known))
         for name in set(self.outputs) & {*self.states, *self.estimate}:
             raise InputError("outputs", f"'{name}' is already a state")
+        self._check_noise()
         equations(self.text())
         return self
+
+    def _check_noise(self) -> None:
+        sources = self.components("Q")
+        for name, sensor in self.sensors.items():
+            for source in sensor.correlation:
+                if source not in sources:
+                    problem = unknown("component of Q", source, sources)
+                    raise InputError(f"sensors.{name}.correlation", problem)
+            if sensor.correlation_time and self.measurement_time == "continuous":
+                problem = "needs discrete measurements; for continuous ones R is a white density"
+                raise InputError(f"sensors.{name}.correlation_time", problem)
+        if self.correlated_step == "after" and self.time == "continuous":
+            raise InputError("correlated_step", '"after" needs time = "discrete"')
+        correlation, times = self._correlation(), self._correlation_times()
+        if correlation is not None:
+            check_correlation(correlation, matrix(self.Q), matrix(self.R))
+        if times is not None:
+            check_colour(times, matrix(self.R), list(self.measurements))
+            if correlation is not None and correlation.any() and times.any():
+                raise InputError("sensors", "give correlation or correlation_time, but not both")
+
+    def every_sensor(self) -> list[SensorSpec]:
+        """One for each measurement, in order."""
+        return [self.sensors.get(name, _PLAIN_SENSOR) for name in self.measurements]
+
+    def _correlation(self) -> Matrix | None:
+        given = [sensor.correlation for sensor in self.every_sensor()]
+        if not any(given):
+            return None
+        return np.array([[of.get(w, 0.0) for of in given] for w in self.components("Q")])
+
+    def _correlation_times(self) -> Vector | None:
+        times = [sensor.correlation_time for sensor in self.every_sensor()]
+        return None if set(times) == {None} else np.array([time or 0.0 for time in times])
 
     def check_new_parameters(self, inherited: Collection[str]) -> None:
         """An added parameter that no equation uses is a slip, which would silently do nothing."""
@@ -128,6 +177,9 @@ class ModelSpec(Section):
             np.pad(matrix(self.Q), (0, added * (not self.G))),
         )
         P0 += np.diag([0.0] * len(self.states) + list(self.estimate.values()))
+        correlation = self._correlation()
+        if correlation is not None:
+            correlation = np.pad(correlation, ((0, len(Q) - len(correlation)), (0, 0)))
         return Model(
             equations(text),
             np.array([self.parameters[name] for name in text.parameters]),
@@ -136,6 +188,9 @@ class ModelSpec(Section):
             Q,
             matrix(self.R),
             dt,
+            correlation=correlation,
+            correlated_step=self.correlated_step,
+            correlation_time=self._correlation_times(),
         )
 
 
@@ -182,14 +237,14 @@ def check_covariance(key: str, entries: list[Any], names: list[str]) -> None:
         return
     # Judged on the correlations, so that the verdict does not depend on units.
     scale = np.outer(np.sqrt(A.diagonal()), np.sqrt(A.diagonal()))
-    for i, j in np.argwhere(abs(A - A.T) > _ROUND_OFF * scale):
+    for i, j in np.argwhere(abs(A - A.T) > ROUND_OFF * scale):
         pair = (
             f"({names[i]}, {names[j]}) is {A[i, j]:g} but ({names[j]}, {names[i]}) is {A[j, i]:g}"
         )
         raise InputError(key, f"is not symmetric: {pair}")
-    for i, j in np.argwhere(abs(A) > (1 + _ROUND_OFF) * scale):
+    for i, j in np.argwhere(abs(A) > (1 + ROUND_OFF) * scale):
         why = f"{names[i]} and {names[j]} would have a correlation beyond ±1"
         raise InputError(key, f"is not positive semi-definite: {why}")
-    if np.linalg.eigvalsh(A / np.where(scale > 0, scale, 1))[0] < -_ROUND_OFF:
+    if np.linalg.eigvalsh(A / np.where(scale > 0, scale, 1))[0] < -ROUND_OFF:
         why = "some combination of its components would have a negative variance"
         raise InputError(key, f"is not positive semi-definite: {why}")
