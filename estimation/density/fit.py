@@ -1,0 +1,137 @@
+"""Finding the grid for a density: it moves, turns, zooms and refines until it resolves it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..compiler import Array, FailedError, require
+from ..linalg import Matrix, Vector
+from .grid import Density, Grid, Values, lattice, moments
+
+DEPTH = 50.0  # a grid reaches down to e⁻⁵⁰ of the peak: 10σ, for a Gaussian
+SIGNIFICANT = 18.0  # within e⁻¹⁸ of the peak, nothing is ever left off
+WORST = 1e-3  # a share of the probability in error, beyond which the filter stops
+_SIZES = {1: (128, 65536), 2: (48, 384), 3: (32, 96)}  # nodes along an axis: first, and most
+_ROUNDS = 60
+_MARGIN = 0.06  # of a grid's width, on each side
+_FINEST = 1e-12  # spacing, relative to the position
+
+
+class Box(NamedTuple):
+    corner: Vector
+    sides: Matrix  # in columns
+
+
+def normal(x: Vector, L: Matrix) -> Density:
+    """N(x, L Lᵀ), for invertible L."""
+    inverse, n = np.linalg.inv(L), len(x)
+    constant = np.linalg.slogdet(L)[1] + n / 2 * np.log(2 * np.pi)
+
+    def at(points: Array) -> Values:
+        square = ((inverse @ (points - x[:, None])) ** 2).sum(axis=0)
+        return Values(-square / 2 - constant, np.zeros(len(square)))
+
+    directions = lattice(n, 4) - 1.5
+    directions = directions * np.sqrt(2 * DEPTH / (directions**2).sum(axis=0))
+    return Density(at, x[:, None] + L @ np.hstack([directions, directions * 1.05]))
+
+
+def tabulated(grid: Grid) -> Density:
+    return Density(grid.at, grid.points[:, support(grid.points, grid.log.ravel(), grid.weights)])
+
+
+def support(points: Array, log: Vector, weights: Vector, depth: float = DEPTH) -> Array:
+    """Which points a grid should cover. `log` may exceed the logarithm of the weights.
+
+    A heavy tail is cut at three times a Gaussian's reach, once it is insignificant.
+    """
+    mean, P = moments(points, weights)
+    near = ((points - mean[:, None]) ** 2 <= 18 * depth * P.diagonal()[:, None]).all(axis=0)
+    return log >= log[weights.argmax()] - np.where(near, depth, SIGNIFICANT)
+
+
+def fit(
+    density: Density, tolerance: float, depth: float = DEPTH, noise: Matrix | None = None
+) -> Grid:
+    """The density on a grid whose estimated error, as a share of the probability, is tolerable.
+
+    If a covariance `noise` is given, it is diagonal along the grid's axes.
+    """
+    n = len(density.outline)
+    size, most = _SIZES[n]
+    box = _box(density.outline, np.zeros((n, n)), noise, np.sqrt(depth / DEPTH))
+    stride = 0.5
+    for _ in range(_ROUNDS):
+        grid = tabulate(density, box, size)
+        ceiling, error = _inspect(grid.log)
+        live = support(grid.points, ceiling, grid.weights, depth)
+        index, outline = lattice(n, size)[:, live], grid.points[:, live]
+        outwards = (index == size - 1) * 1.0 - (index == 0)
+        if outwards.any():
+            outline = np.hstack([outline, outline + stride * box.sides @ outwards])
+            box, stride = _box(outline, grid.axes, noise), 2 * stride
+            continue
+        # A peak that may hide between nodes counts with the weight that it could have.
+        shares = np.exp(np.minimum(ceiling - grid.log.max(), 0.0)) * grid.weights.max()
+        hidden = (ceiling > grid.log.ravel() + 4) & (ceiling > grid.log.max() - SIGNIFICANT)
+        total = 1.0 if hidden.any() else shares @ error
+        tight, stride = _box(outline, grid.axes, noise), 0.5
+        filled = abs(np.linalg.det(np.linalg.solve(box.sides, tight.sides)))
+        if total <= (tolerance if size < most else WORST) and filled > 0.5**n:
+            doubt = np.minimum(grid.doubt + error.reshape(grid.log.shape), 1.0)
+            return Grid(grid.origin, grid.axes, grid.log, doubt)
+        if filled > 0.7:
+            require(size < most, f"the density has detail too fine for {most**n:,} grid points")
+            size = min(2 * size, most)
+        box = tight
+    raise FailedError("the grid could not find the whole density")
+
+
+def tabulate(density: Density, box: Box, size: int) -> Grid:
+    n, axes = len(box.corner), box.sides / (size - 1)
+    require(
+        (abs(np.linalg.inv(axes)) @ abs(box.corner)).max() < 1 / _FINEST,
+        "the density is too narrow for a grid in double precision",
+    )
+    log, doubt = density.at(box.corner[:, None] + axes @ lattice(n, size))
+    there = np.isfinite(log)
+    if not there.all():
+        require(there.any(), "the density is zero all over the grid")
+        log = np.where(there, log, min(log[there].min(), log[there].max() - 4 * DEPTH))
+        doubt = np.where(there, doubt, 1.0)
+    return Grid(box.corner, axes, log.reshape((size,) * n), doubt.reshape((size,) * n))
+
+
+def _inspect(log: Array) -> tuple[Vector, Vector]:
+    """Near each node: how high the log density could be, and the grid's relative error."""
+    ceiling, error = log.copy(), np.zeros(log.shape)
+    for axis in range(log.ndim):
+        top, wrong = ceiling.swapaxes(0, axis), error.swapaxes(0, axis)
+        bend = -np.diff(log.swapaxes(0, axis), 2, axis=0)
+        # A peak bends three nodes in a row, and a cliff only one.
+        peak = np.maximum(np.minimum(np.minimum(bend[:-2], bend[2:]), bend[1:-1]), 1e-9)
+        top[2:-2] += peak / 2
+        top[:2] += peak[0] / 2
+        top[-2:] += peak[-1] / 2
+        # The errors of summing a Gaussian of this curvature, and of interpolating.
+        wrong[2:-2] += 100 * np.exp(-np.minimum(2 * np.pi**2 / peak, 100))
+        wrong[3:-3] += 5 / 1024 * abs(np.diff(bend, 4, axis=0))
+    return ceiling.ravel(), np.minimum(error.ravel(), 1.0)
+
+
+def _box(outline: Array, cell: Matrix, noise: Matrix | None, scale: float = 1.0) -> Box:
+    """A parallelogram along the shape of these points, that holds them and a cell round each."""
+    centre, shape = moments(outline, np.full(outline.shape[1], 1 / outline.shape[1]))
+    require(np.isfinite(shape).all(), "the density has spread beyond all bounds")
+    try:
+        axes = np.linalg.cholesky(shape + cell @ cell.T / 4)
+    except np.linalg.LinAlgError:
+        raise FailedError("the density is too narrow for a grid in double precision") from None
+    inverse = np.linalg.inv(axes)
+    if noise is not None:
+        turn = np.linalg.eigh(inverse @ noise @ inverse.T)[1]
+        axes, inverse = axes @ turn, turn.T @ inverse
+    along = scale * inverse @ (outline - centre[:, None])
+    low, high = along.min(axis=1), along.max(axis=1)
+    margin = np.maximum(_MARGIN * (high - low), 1.5 * abs(inverse @ cell).sum(axis=1))
+    return Box(centre + axes @ (low - margin), axes * (high - low + 2 * margin))

@@ -1,0 +1,161 @@
+"""A density tabulated on a lattice, and its values between and beyond the nodes.
+
+The logarithm is what is stored and interpolated. A Gaussian is then exact on any grid, and a tail
+keeps its relative precision for the day that a measurement lands in it.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from ..compiler import Array
+from ..linalg import Matrix, Vector
+
+STENCIL = 6  # nodes along each axis that one interpolated value reads
+# No resolved peak rises further above its nodes; a polynomial through a cliff would.
+OVERSHOOT = 0.25
+_LAGRANGE = np.linalg.inv(np.vander(np.arange(STENCIL) - 2.5, increasing=True))
+_BACK = 0.125  # spacing of the samples that are extrapolated, as a share of centre to edge
+
+
+class Values(NamedTuple):
+    log: Array  # of the density; NaN or −∞ where it is zero
+    doubt: Array  # the estimated error of that logarithm, up to 1
+
+
+# For a step without noise: where points came from, and the log of the factor on their density.
+Pullback = Callable[[Array], tuple[Array, Array]]
+
+
+class Density(NamedTuple):
+    """A density that can be asked for anywhere. Points are always columns."""
+
+    at: Callable[[Array], Values]
+    outline: Array  # points that cover most of where it is thought to be
+    pullback: Pullback | None = None  # to the density that it was made from
+
+
+def pulled(source: Callable[[Array], Values], pullback: Pullback, outline: Array) -> Density:
+    def at(points: Array) -> Values:
+        before, factor = pullback(points)
+        log, doubt = source(before)
+        return Values(log + factor, doubt)
+
+    return Density(at, outline, pullback)
+
+
+@cache
+def lattice(n: int, size: int) -> Array:
+    """Every node's index, one in each column."""
+    return np.indices((size,) * n).reshape(n, -1).astype(float)
+
+
+def moments(points: Array, weights: Vector) -> tuple[Vector, Matrix]:
+    mean = points @ weights
+    offsets = points - mean[:, None]
+    covariance = (offsets * weights) @ offsets.T
+    return mean, (covariance + covariance.T) / 2
+
+
+def stencil(index: Array, size: int) -> tuple[Array, Array]:
+    """For each fractional index: the first node that it reads, and the weight of each node."""
+    first = np.minimum(np.maximum(index.astype(int) - 2, 0), size - STENCIL)
+    offset = index - first - 2.5
+    powers = np.ones((STENCIL, len(index)))
+    for k in range(1, STENCIL):
+        powers[k] = powers[k - 1] * offset
+    return first, powers.T @ _LAGRANGE
+
+
+def log_sum(terms: Array, doubt: Array) -> Values:
+    """The sum over the last axis of densities given as logarithms. `terms` is overwritten."""
+    top = terms.max(axis=-1, keepdims=True)
+    terms -= top
+    # exp is slow where it underflows, and such terms add nothing.
+    shares = np.exp(np.maximum(terms, -100.0, out=terms), out=terms)
+    total = shares.sum(axis=-1)
+    return Values(top[..., 0] + np.log(total), np.einsum("...k,...k", shares, doubt) / total)
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Node i lies at origin + axes @ i. `log` and `doubt` have one axis for each state."""
+
+    origin: Vector
+    axes: Matrix
+    log: Array
+    doubt: Array
+
+    @cached_property
+    def points(self) -> Array:
+        return self.origin[:, None] + self.axes @ lattice(self.log.ndim, len(self.log))
+
+    @cached_property
+    def _sum(self) -> float:
+        top = self.log.max()
+        return float(top + np.log(np.exp(self.log - top).sum()))
+
+    @property
+    def log_mass(self) -> float:
+        """The logarithm of the integral."""
+        return self._sum + float(np.linalg.slogdet(self.axes)[1])
+
+    @cached_property
+    def weights(self) -> Vector:
+        """Each node's share of the probability."""
+        return np.exp(self.log.ravel() - self._sum)
+
+    @cached_property
+    def moments(self) -> tuple[Vector, Matrix]:
+        return moments(self.points, self.weights)
+
+    def normalised(self) -> "Grid":
+        # An error common to all nodes goes with the constant, unless it is too large to measure.
+        doubt = np.where(self.doubt < 1, self.doubt - self.doubt.min(), 1.0)
+        return Grid(self.origin, self.axes, self.log - self.log_mass, doubt)
+
+    def at(self, points: Array) -> Values:
+        centre = (len(self.log) - 1) / 2
+        offsets = np.linalg.inv(self.axes) @ (points - self.origin[:, None]) - centre
+        lost = ~np.isfinite(offsets).all(axis=0)
+        offsets[:, lost] = 0
+        reach = np.maximum(abs(offsets).max(axis=0) / centre, 1.0)
+        offsets /= reach
+        log = self._interpolated(centre + offsets)
+        doubt = self.doubt[tuple(np.rint(centre + offsets).astype(int))]
+        if (outside := reach > 1).any():
+            rays = offsets[:, None, outside] * (1 - _BACK * np.arange(1, 4))[:, None]
+            inner = self._interpolated(centre + rays.reshape(len(rays), -1)).reshape(3, -1)
+            beyond = _extrapolated(np.vstack([log[outside], inner]), (reach[outside] - 1) / _BACK)
+            log[outside], doubt[outside] = beyond.log, np.minimum(doubt[outside] + beyond.doubt, 1)
+        log[lost] = -np.inf
+        return Values(log, doubt)
+
+    @cached_property
+    def _windows(self) -> Array:
+        return sliding_window_view(self.log, (STENCIL,) * self.log.ndim)
+
+    def _interpolated(self, index: Array) -> Array:
+        firsts, weights = zip(*[stencil(row, len(self.log)) for row in index], strict=True)
+        values = self._windows[firsts]
+        highest = values.reshape(len(values), -1).max(axis=1)
+        for along in weights:
+            values = np.einsum("pk...,pk->p...", values, along)
+        return np.minimum(values, highest + OVERSHOOT)
+
+
+def _extrapolated(samples: Array, s: Array) -> Values:
+    """A falling parabola through samples from the edge inwards, at s spacings past the edge.
+
+    The cubic through all four samples says how far that can be trusted.
+    """
+    edge, a, b, c = samples
+    second, third = edge - 2 * a + b, edge - 3 * a + 3 * b - c
+    slope = edge - a + second / 2
+    cubic = edge + s * (slope + s * second / 2) + third * s * (s + 1) * (s + 2) / 6
+    log = edge + s * (np.minimum(slope, 0) + s * np.minimum(second, 0) / 2)
+    return Values(log, abs(cubic - log))
