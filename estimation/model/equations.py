@@ -52,7 +52,8 @@ class Equations:
         self.f = self._formulas("dynamics.{}", tuple(zip(text.states, text.dynamics, strict=True)))
         self.h = self._formulas("measurements.{}", text.measurements)
         self.derived = self._formulas("outputs.{}", text.outputs)
-        self.G = text.G and Formulas(self.scope, [[self._parse("G", e) for e in r] for r in text.G])
+        gain = [[self._parse("G", entry) for entry in row] for row in text.G or ()]
+        self.G = Formulas(self.scope, gain) if gain else None
         noise = dict.fromkeys(self.measurements, "1") | dict(text.noise)
         self.noise = self._formulas("sensors.{}.noise", tuple(noise.items()))
         visible = [
