@@ -71,8 +71,13 @@ def steady(system: System) -> Matrix:
     from scipy.linalg import solve_discrete_are
 
     Phi, Q, H, R = system
+    # The solver balances the states against each other, but needs H and R to be of order one.
+    sigma = np.sqrt((transformed(H, Q) + R).diagonal())
+    sigma = np.where(sigma > 0, sigma, 1.0)
+    H, R = H / sigma[:, None], R / np.outer(sigma, sigma)
+    size = abs(H).max() or 1.0
     try:
-        P: Matrix = solve_discrete_are(Phi.T, H.T, Q, R)
+        P: Matrix = solve_discrete_are(Phi.T, H.T / size, Q * size**2, R) / size**2
         modes = np.linalg.eigvals(Phi - Phi @ gain(P, H, R)[1] @ H)
     except ValueError:
         raise NoDesignError(_UNSETTLED) from None

@@ -12,6 +12,8 @@ from ..options import Option
 from .gaussian import after_gain, gain
 from .suboptimal import Designed, update_with_gain
 
+_INFEASIBLE = "the bound is infeasible to working precision; lower theta"
+
 
 class Options(NamedTuple):
     theta: Annotated[
@@ -40,7 +42,7 @@ def inflated(M: Matrix, L: Matrix) -> Matrix:
     """(M⁻¹ − LᵀL)⁻¹, by the inversion lemma so that M may be singular."""
     margin = identity(len(L)) - transformed(L, M)
     for pivot in ldl(margin)[1]:
-        require((pivot > 0) | (pivot != pivot), "no filter can keep to this bound; lower theta")
+        require((pivot > 0) | (pivot != pivot), _INFEASIBLE)
     return M + symmetric(M @ L.T @ solve_spd(margin, L @ M))
 
 

@@ -43,6 +43,12 @@ def test_an_exact_measurement_has_a_steady_gain_of_one():
     np.testing.assert_allclose(first_gain("fixed-gain", {"R": [0]}), [1])
 
 
+@pytest.mark.parametrize("scale", [1e-24, 1e24])
+def test_the_steady_gain_depends_on_the_ratio_of_Q_to_R_alone(scale):
+    scaled = SIMON | {"Q": scale * SIMON["Q"], "R": [scale * 100]}
+    np.testing.assert_allclose(first_gain("fixed-gain", scaled), first_gain("fixed-gain", SIMON))
+
+
 def test_simons_robust_gain():
     np.testing.assert_allclose(first_gain("robust", SIMON), [0.017824, 0.001603], atol=5e-7)
     np.testing.assert_allclose(first_gain("fixed-gain", SIMON), [0.019801, 0.001980], atol=5e-7)
