@@ -4,7 +4,7 @@ from typing import Any
 
 Document = dict[str, Any]
 
-_MODEL_TABLES = ("parameters", "sensors", "units", "titles")  # these merge key by key
+MODEL_TABLES = ("parameters", "sensors", "units", "titles")  # these merge key by key
 
 
 def merged(base: Document, over: Document) -> Document:
@@ -19,7 +19,7 @@ def merged(base: Document, over: Document) -> Document:
 
 def merged_model(base: Document, over: Document) -> Document:
     result = _still_valid(base, over) | over
-    for key in _MODEL_TABLES:
+    for key in MODEL_TABLES:
         if isinstance(over.get(key), dict) and isinstance(base.get(key), dict):
             result[key] = base[key] | over[key]
     return result

@@ -71,7 +71,7 @@ def run(experiment: Experiment, *, traced: bool = True) -> Result:
             raise InputError(f"filters.{i + 1}", problem)
     first = first_sample(experiment, limits.STORED_NUMBERS)
     truths = true_values(first)
-    outcomes = [outcome(filter, first, truths, traced=traced) for filter in filters]
+    outcomes = [outcome(*timed_track(f, first, traced=traced), first, truths) for f in filters]
     blown_up = len(first.blown_up)
 
     runs = experiment.runs if experiment.data is None else 1
@@ -102,10 +102,13 @@ def first_sample(experiment: Experiment, most_numbers: int) -> Sample:
     return first
 
 
-def outcome(filter: Filter, first: Sample, truths: dict[str, Array], **how: Any) -> Outcome:
+def timed_track(filter: Filter, first: Sample, **how: Any) -> tuple[Track, float]:
+    """The track, and the seconds that it took without compiling."""
     began = perf_counter() - compiling_seconds()
-    tracked = track(filter, first, **how)
-    seconds = perf_counter() - compiling_seconds() - began
+    return track(filter, first, **how), perf_counter() - compiling_seconds() - began
+
+
+def outcome(tracked: Track, seconds: float, first: Sample, truths: dict[str, Array]) -> Outcome:
     compared = series(tracked, first, truths)
     return Outcome(tracked, compared, score(tracked, first, compared), seconds)
 

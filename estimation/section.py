@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from .errors import InputError, unknown
 
 Real = Annotated[float, Field(allow_inf_nan=False)]
+Pair = Annotated[list[Real], Field(min_length=2, max_length=2)]
 Name = Annotated[str, Field(min_length=1, max_length=80)]
 
 _WORDING = {

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from .section import Name, Section
+from .section import Name, Pair, Section
 
 Plot = Literal[
     "error", "states", "normalised", "innovations", "gain", "ratio", "plane", "covariance", "method"
@@ -17,4 +17,5 @@ class View(Section):
     range: Literal["converged", "all", "symlog"] = "converged"
     states: list[Name] = Field([], max_length=12)  # and derived outputs; by default the first few
     plane: list[Name] = Field([], max_length=2)  # the two states of the path
-    stations: dict[Name, list[float]] = Field({}, max_length=24)  # points marked in that plane
+    tuning: int = Field(0, ge=0)  # the number of the filter that the sliders apply to; 0 for all
+    stations: dict[Name, Pair] = Field({}, max_length=24)  # points marked in that plane

@@ -26,7 +26,7 @@ from .ops import (
     while_loop,
 )
 from .scan import Scanned, Stop, map_rows, reporting_progress, scan
-from .tree import Array, tree_map
+from .tree import Array, nbytes, tree_map
 
 __all__ = [
     "FUNCTIONS",
@@ -46,6 +46,7 @@ __all__ = [
     "map_rows",
     "maximum",
     "minimum",
+    "nbytes",
     "number_type",
     "power",
     "reporting_progress",

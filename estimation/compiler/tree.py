@@ -51,6 +51,10 @@ def _put_together(structure: Any, leaves: Iterator[Any]) -> Any:
     return tuple(items) if kind is tuple else kind(*items)
 
 
+def nbytes(tree: Any) -> int:
+    return sum(np.size(leaf) * 8 for leaf in flatten(tree)[0])
+
+
 def tree_map(function: Callable[..., Any], tree: Any, *others: Any) -> Any:
     """Apply `function` to the corresponding leaves of trees of one structure."""
     leaves, structure = flatten(tree)

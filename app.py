@@ -1,0 +1,58 @@
+"""Builds the Dash app and serves it."""
+
+import socket
+import sys
+import threading
+import webbrowser
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import waitress
+from dash import Dash
+
+from estimation import InputError
+
+if TYPE_CHECKING or not __package__:
+    from pages import attach, warm_up
+else:  # installed, as estimation.web.app
+    from .pages import attach, warm_up
+
+_PORTS = range(8050, 8100)
+
+app = Dash(
+    __name__,
+    title="FilterLab",
+    update_title="",
+    assets_folder=str(Path(__file__).parent / "assets"),
+    suppress_callback_exceptions=True,
+)
+attach(app)
+server = app.server
+
+
+def serve(host: str, port: int | None, *, open_browser: bool) -> None:
+    listener = _listen(host, port)
+    name = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
+    address = f"http://{name}:{listener.getsockname()[1]}/"
+    print(f"FilterLab is at {address} (Ctrl-C stops it)", flush=True)
+    threading.Thread(target=warm_up, daemon=True).start()
+    if open_browser:
+        threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+    waitress.serve(server, sockets=[listener], threads=8, connection_limit=500, _quiet=True)
+
+
+def _listen(host: str, port: int | None) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    for candidate in _PORTS if port is None else [port]:
+        try:
+            return socket.create_server((host, candidate), family=family)
+        except (OSError, OverflowError) as error:
+            problem = f"cannot listen on {host}, port {candidate}: {error}"
+    raise InputError("", f"{problem}. Choose another with --port or --host")
+
+
+if __name__ == "__main__":
+    from estimation.__main__ import main
+
+    sys.modules["app"] = sys.modules[__name__]  # the command imports this module by that name
+    sys.exit(main())

@@ -1,0 +1,113 @@
+// Puts a reply on the page: regions of Dash components, the widgets' values, and live text.
+(() => {
+  const lab = ((window.dash_clientside ??= {}).filterlab ??= {});
+  const setProps = (id, props) => window.dash_clientside.set_props(id, props);
+  const shown = {};
+  const seen = new Map(); // each widget's value as Dash last reported it
+  const expected = new Map(); // values that we set ourselves, which are no edits
+  let texts = {}, problems = {}, focused = null;
+
+  function show(reply, waiting) {
+    texts = reply.texts;
+    Object.assign(problems, reply.problems);
+    for (const [id, { fingerprint, children }] of Object.entries(reply.regions)) {
+      shown[id] = fingerprint;
+      const region = document.getElementById(id);
+      if (region.contains(document.activeElement)) focused = selector(document.activeElement);
+      for (const widget of widgetsIn(children)) {
+        // Text that was refused stays in its box, beside the reason.
+        if (problems[widget.id.widget] && typeof widget.value === "string" && "debounce" in widget) {
+          widget.value = seen.get(widget.id.widget) ? JSON.parse(seen.get(widget.id.widget)) : "";
+        }
+        expect(widget.id.widget, widget.value);
+      }
+      setProps(id, { children });
+      if (id === "dialog") region[Array.isArray(children) ? "close" : "showModal"]();
+    }
+    for (const [widget, value] of Object.entries(reply.values)) {
+      const text = JSON.stringify(value);
+      if (text === (expected.get(widget) ?? seen.get(widget)) || waiting.has(widget)) continue;
+      const element = document.getElementById(JSON.stringify({ widget }));
+      if (!element || (problems[widget] && element.matches("input"))) continue;
+      expect(widget, value);
+      setProps({ widget }, { value });
+    }
+    const progress = document.getElementById("progress");
+    progress.hidden = reply.progress === null;
+    if (reply.progress) progress.value = reply.progress;
+    else progress.removeAttribute("value");
+    paint();
+  }
+
+  function expect(widget, value) {
+    const text = JSON.stringify(value ?? null);
+    if (text === seen.get(widget)) expected.delete(widget);
+    else expected.set(widget, text);
+  }
+
+  function changedByUser(widget, value) {
+    const text = JSON.stringify(value ?? null), before = seen.get(widget);
+    seen.set(widget, text);
+    if (text === before) return false;
+    const ours = text === expected.get(widget);
+    expected.delete(widget);
+    return !ours && before !== undefined;
+  }
+
+  function* widgetsIn(node) {
+    if (Array.isArray(node)) for (const child of node) yield* widgetsIn(child);
+    else if (node?.props?.id?.widget) yield node.props;
+    else if (node?.props) yield* widgetsIn(node.props.children);
+  }
+
+  function selector(element) {
+    const marks = ["data-toggle", "data-action", "data-value", "id"].filter((name) => element.hasAttribute(name));
+    return marks.map((name) => `[${name}="${CSS.escape(element.getAttribute(name))}"]`).join("") || null;
+  }
+
+  function paint() {
+    for (const [kind, source] of [["live", texts], ["problem", problems]]) {
+      for (const element of document.querySelectorAll(`[data-${kind}]`)) {
+        const text = source[element.dataset[kind]] ?? "";
+        if (element.textContent === text) continue;
+        element.textContent = text;
+        if (element.matches(".changes, .words *")) element.title = text;
+      }
+    }
+    // dcc.Slider has no way to name its handle for a screen reader.
+    for (const handle of document.querySelectorAll('.control [role="slider"]:not([data-named])')) {
+      handle.dataset.named = "";
+      handle.ariaLabel = handle.closest(".control").ariaLabel;
+    }
+    if (focused && document.activeElement === document.body) document.querySelector(focused)?.focus();
+    search();
+  }
+
+  function search() {
+    const words = document.getElementById("search")?.value.toLowerCase().split(/\s+/);
+    for (const card of words ? document.querySelectorAll("[data-search]") : []) {
+      const text = `${card.dataset.search} ${card.textContent}`.toLowerCase();
+      card.hidden = !words.every((word) => text.includes(word));
+    }
+  }
+
+  // Dash draws a region a moment after it is told to.
+  new MutationObserver((changes) => {
+    if (changes.some(({ target }) => !target.closest?.(".plot, [data-live], [data-problem]"))) paint();
+  }).observe(document.body, { childList: true, subtree: true });
+
+  addEventListener("input", ({ target }) => target.id === "search" && search());
+  addEventListener("pointerdown", () => (focused = null), true);
+  addEventListener("cancel", ({ target }) => {
+    if (target.id === "dialog") lab.session.toggle(target.firstChild.dataset.dialog, false);
+  }, true);
+
+  lab.page = {
+    shown, show, changedByUser,
+    forgetProblems: () => (problems = {}),
+    say(message) {
+      texts.notice = message;
+      paint();
+    },
+  };
+})();

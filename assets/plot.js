@@ -1,0 +1,58 @@
+// The one figure: drawing it, keeping the user's zoom, and the downloads.
+(() => {
+  const lab = ((window.dash_clientside ??= {}).filterlab ??= {});
+  const axes = { frame: "", held: {}, zoomed: {} };
+  const graph = () => document.querySelector("#figure .js-plotly-plot");
+  let drawn = "";
+
+  function draw(figure) {
+    const { frame, ranges, fingerprint } = figure.layout.meta;
+    if (frame !== axes.frame) axes.zoomed = {};
+    Object.assign(axes, { frame, held: structuredClone(ranges) });
+    document.getElementById("unzoom").hidden = !Object.keys(axes.zoomed).length;
+    if (fingerprint === drawn) return;
+    drawn = fingerprint;
+    window.dash_clientside.set_props("figure", { figure });
+  }
+
+  function unzoom() {
+    axes.zoomed = {};
+    drawn = "";
+    lab.session.ask();
+  }
+
+  // The server thins each curve for the range in view, so a zoom asks for the figure again.
+  lab.zoom = (change) => {
+    const keys = Object.keys(change ?? {});
+    if (keys.some((key) => key.endsWith(".autorange"))) return unzoom();
+    const moved = keys.filter((key) => /^[xy]axis\d*\.range/.test(key)).map((key) => key.split(".")[0]);
+    for (const axis of moved) axes.zoomed[axis] = [...graph()._fullLayout[axis].range];
+    if (moved.length) lab.session.ask();
+  };
+
+  async function download(name) {
+    const scenario = new URLSearchParams(lab.session.query()).get("scenario") ?? "filterlab";
+    const [stem, format] = name.split(".");
+    const anchor = Object.assign(document.createElement("a"), { download: `${scenario}-${name}` });
+    if (stem === "plot") {
+      const { clientWidth: width, clientHeight: height } = graph();
+      anchor.href = await Plotly.toImage(graph(), { format, width, height, scale: format === "png" ? 2 : 1 });
+    } else {
+      const response = await lab.session.post(`/_download/${name}`, { query: lab.session.query() });
+      anchor.href = URL.createObjectURL(await response.blob());
+      setTimeout(() => URL.revokeObjectURL(anchor.href), 60000);
+    }
+    anchor.click();
+  }
+
+  addEventListener("click", ({ target }) => {
+    if (target.id === "unzoom") unzoom();
+    const name = target.dataset?.download;
+    if (name) download(name).catch((error) => lab.page.say(error.message));
+    for (const menu of document.querySelectorAll("details.menu[open]")) {
+      if (!menu.firstChild.contains(target)) menu.open = false;
+    }
+  });
+
+  lab.plot = { axes, draw };
+})();

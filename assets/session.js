@@ -1,0 +1,150 @@
+// The request cycle. The address holds the experiment; the server turns it, with the user's latest
+// edits, into what the page shows. One request is in flight at a time, so a drag never queues up.
+(() => {
+  const RETRY_MS = 1000, TIMEOUT_MS = 60000, QUIET_MS = 400;
+  const lab = ((window.dash_clientside ??= {}).filterlab ??= {});
+  const opened = new Set();
+  let path = location.pathname, query = location.search.slice(1);
+  let edits = new Map(), wanted = false, busy = false, dragging = false, visits = 0, quiet;
+
+  function ask() {
+    wanted = true;
+    if (!busy) pump();
+  }
+
+  async function pump() {
+    busy = true;
+    document.body.dataset.busy = "";
+    while (wanted) {
+      wanted = false;
+      const sent = edits, visit = visits;
+      // During a drag each edit is made afresh to the experiment as it was when the drag began.
+      // So a slider that passes through zero loses nothing, and round-off does not build up.
+      edits = dragging ? new Map(sent) : new Map();
+      const request = {
+        path, query, dragging, opened: [...opened], edits: [...sent.values()],
+        shown: lab.page.shown, axes: lab.plot.axes,
+      };
+      let reply;
+      try {
+        reply = await (await post("/_update", request)).json();
+      } catch (error) {
+        await recover(error, sent, visit);
+        continue;
+      }
+      if (visit !== visits) continue; // Back or Forward has overtaken it
+      if (!request.dragging) query = reply.query;
+      wanted ||= reply.again;
+      lab.page.show(reply, new Set(edits.keys()));
+      lab.plot.draw(reply.figure);
+      if (sent.size && !request.dragging) remember();
+    }
+    busy = false;
+    delete document.body.dataset.busy;
+  }
+
+  async function post(address, body) {
+    const response = await fetch(address, {
+      method: "POST",
+      headers: { "Content-Type": "application/json" },
+      body: JSON.stringify(body),
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    });
+    if (response.ok) return response;
+    const reason = response.status === 400 ? await response.text() : response.statusText;
+    throw Object.assign(new Error(`The server refused: ${reason}`), { status: response.status });
+  }
+
+  async function recover(error, sent, visit) {
+    if (error.status && error.status < 502) return lab.page.say(error.message);
+    lab.page.say("The connection is lost, and the plot is out of date. Your settings are kept; trying again…");
+    if (visit === visits) edits = new Map([...sent, ...edits]);
+    wanted = true;
+    await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+  }
+
+  function remember(delay = QUIET_MS) {
+    clearTimeout(quiet);
+    const write = () => {
+      const address = `${path}?${query}`;
+      if (new URL(address, location).href !== location.href) history.pushState(null, "", address);
+    };
+    if (delay) quiet = setTimeout(write, delay);
+    else write();
+  }
+
+  let presses = 0;
+  function edit(name, value, { each = false } = {}) {
+    // Of a widget only the latest value matters; every press of a button counts.
+    const key = each ? presses++ : name;
+    edits.delete(key);
+    edits.set(key, { name, value });
+    ask();
+  }
+
+  function toggle(name, open = !opened.has(name)) {
+    opened[open ? "add" : "delete"](name);
+    ask();
+  }
+
+  function go(newPath, newQuery = query) {
+    if (newQuery !== query) {
+      visits += 1;
+      edits = new Map();
+      lab.page.forgetProblems();
+    }
+    [path, query] = [newPath, newQuery];
+    ask();
+  }
+
+  addEventListener("popstate", () => {
+    clearTimeout(quiet);
+    go(location.pathname, location.search.slice(1));
+  });
+
+  let held = null;
+  addEventListener("pointerdown", ({ target }) => {
+    const slider = target.closest?.(".dash-slider-container");
+    if (!slider) return;
+    // A value that would compile anew waits for the release.
+    if (slider.closest(".on-release")) held = new Map();
+    else dragging = true;
+  }, true);
+  for (const event of ["pointerup", "pointercancel", "blur"]) {
+    addEventListener(event, () => {
+      if (!dragging && !held) return;
+      const last = held ?? [];
+      [dragging, held] = [false, null];
+      for (const [name, value] of last) edit(name, value);
+      ask();
+    });
+  }
+
+  addEventListener("click", (event) => {
+    const target = event.target.closest?.("[data-action], [data-toggle], [data-page]");
+    if (!target) return;
+    const { action, value, toggle: name, closes, page } = target.dataset;
+    if (page) {
+      if (event.ctrlKey || event.metaKey) return void (target.href = `${page}?${query}`);
+      event.preventDefault();
+      go(page);
+      return remember(0);
+    }
+    if (closes) opened.delete(closes);
+    if (name) return toggle(name);
+    lab.page.forgetProblems();
+    edit(action, JSON.parse(value), { each: true });
+  });
+
+  Object.assign(lab, {
+    session: { ask, edit, toggle, post, query: () => query },
+    start: () => void ask(),
+    widgets() {
+      for (const { id, value } of window.dash_clientside.callback_context.inputs_list[0]) {
+        if (!lab.page.changedByUser(id.widget, value)) continue;
+        if (held) held.set(id.widget, value);
+        else edit(id.widget, value);
+      }
+    },
+  });
+})();

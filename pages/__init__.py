@@ -1,0 +1,20 @@
+"""The dashboard: one file for each page, over the parts in `shared` and `figures`."""
+
+from dash import Dash
+
+from . import run
+from .shared import routes, shell
+from .shared.update import update
+from .shared.visit import Request
+
+PAGES = {page.path: page for page in (run.PAGE,)}
+
+
+def attach(app: Dash) -> None:
+    shell.attach(app)
+    routes.attach(app.server, PAGES)
+
+
+def warm_up() -> None:
+    """Compile the opening experiment while the browser starts."""
+    update(Request(), PAGES)

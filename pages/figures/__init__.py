@@ -1,0 +1,1 @@
+"""Figures, as the plain dicts that Plotly draws."""

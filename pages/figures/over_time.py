@@ -1,0 +1,175 @@
+"""The Run page's views against time."""
+
+import numpy as np
+
+from estimation.compiler import Array
+from estimation.linalg import deviations
+
+from ..shared.styles import MEASURED, TRUTH
+from . import ranges
+from .panel import Panel
+from .run_view import Drawn, RunView
+
+_MOST_MEASUREMENTS = 4  # panels of them, beside the states
+_FEW = 40  # up to this many rows, each update gets a dot
+
+
+def _curve(view: RunView, panel: Panel, drawn: Drawn, t: Array, y: Array, after: Array) -> None:
+    """A filter's line, with its values after each update as dots if they are few."""
+    panel.line(t, y, drawn.style, drawn.name)
+    if len(view.t) <= _FEW:
+        panel.dots(view.t, after, drawn.style, "", size=6)
+
+
+def error(view: RunView) -> None:
+    for name in view.names:
+        panel = view.panel(view.label(name, "error"))
+        errors, bands = [], []
+        for drawn in view.having(name):
+            path, series = view.path(drawn.outcome, name), drawn.outcome.series[name]
+            panel.band(path.t, -view.k * path.sigma, view.k * path.sigma, drawn.style)
+            _curve(view, panel, drawn, path.error_t, path.error, series.error[0])
+            errors.append(series.error[0])
+            bands.append(view.k * series.sigma[0])
+        view.centre(panel, errors, bands)
+
+
+def states(view: RunView) -> None:
+    spec = view.experiment.model
+    measured = dict(zip(spec.measurements, view.sample.y[0].T, strict=True))
+    size = 6 if view.sparse else 3
+    for name in view.names:
+        panel = view.panel(view.label(name))
+        anchors = []
+        for measurement in [m for m, h in spec.measurements.items() if h.strip() == name]:
+            anchors.append(measured.pop(measurement))
+            panel.dots(view.t, anchors[-1], MEASURED, "Measured", size=size)
+        if name in view.truths:
+            anchors.append(view.truths[name][0])
+            t = np.append(view.sample.timeline.start, view.t)
+            panel.line(t, np.append(view.true_start(name), anchors[-1]), TRUTH, "Truth", width=2.2)
+        for drawn in view.having(name):
+            t, x, sigma, *_ = view.path(drawn.outcome, name)
+            panel.band(t, x - view.k * sigma, x + view.k * sigma, drawn.style)
+            _curve(view, panel, drawn, t, x, drawn.outcome.series[name].estimate[0])
+        _frame(view, panel, anchors)
+
+    # A measurement that is not simply a state gets a panel of its own.
+    for name, y in list(measured.items())[: 1 if len(view.names) > 4 else _MOST_MEASUREMENTS]:
+        panel = view.panel(view.label(name))
+        panel.dots(view.t, y, MEASURED, "Measured", size=size)
+        for drawn, residual, _ in _residuals(view, name):
+            panel.line(view.t, y - residual, drawn.style, drawn.name, connectgaps=True)
+        _frame(view, panel, [y])
+
+
+def _frame(view: RunView, panel: Panel, anchors: list[Array]) -> None:
+    """Keep the truth and the measurements in view, whatever the filters do."""
+    curves = [y for curve in panel.curves for y in curve.ys]
+    if view.range == "symlog":
+        sizes = [ranges.settled(y, 0.1) for y in anchors or curves]
+        panel.scale, panel.knee = "symlog", min((size for size in sizes if size > 0), default=1.0)
+    elif view.range == "converged":
+        lines = [curve.ys[0] for curve in panel.curves if curve.name]
+        panel.y_range = ranges.padded(ranges.near(anchors or lines, curves))
+
+
+def normalised(view: RunView) -> None:
+    for name in view.names:
+        panel = view.panel(view.label(name, "error / σ", ""))
+        limit = np.full(2, float(view.k))
+        panel.band(
+            np.array([view.sample.timeline.start, view.t[-1]]), -limit, limit, MEASURED, 0.14
+        )
+        ratios = []
+        for drawn in view.having(name):
+            series = drawn.outcome.series[name]
+            with np.errstate(all="ignore"):
+                ratios.append(series.error[0] / series.sigma[0])
+            _curve(view, panel, drawn, view.t, ratios[-1], ratios[-1])
+        view.centre(panel, ratios, [np.maximum(limit, 2.5)])
+
+
+def _residuals(view: RunView, name: str) -> list[tuple[Drawn, Array, Array]]:
+    """Each filter's residual of this measurement, and its σ; NaN where there was none."""
+    y = view.sample.y[0, :, list(view.experiment.model.measurements).index(name)]
+    absent, found = np.where(np.isnan(y), np.nan, 0.0), []
+    for drawn in view.filters:
+        track = drawn.outcome.track
+        names, details = track.filter.model.equations.measurements, track.record.details
+        if name in names and details:
+            i = names.index(name)
+            found.append(
+                (drawn, details.residual[0, :, i] + absent, deviations(details.S[0])[:, i] + absent)
+            )
+    return found
+
+
+def _taken(view: RunView) -> list[str]:
+    """The measurements that were taken at least once."""
+    names = zip(view.experiment.model.measurements, view.sample.y[0].T, strict=True)
+    return [name for name, y in names if not np.isnan(y).all()]
+
+
+def innovations(view: RunView) -> None:
+    for name in _taken(view)[:12] or list(view.experiment.model.measurements)[:1]:
+        panel, found = view.panel(view.label(name, "residual")), _residuals(view, name)
+        for drawn, residual, sigma in found:
+            panel.band(view.t, -view.k * sigma, view.k * sigma, drawn.style)
+            if np.count_nonzero(~np.isnan(residual)) <= 260 or np.isnan(residual).mean() > 0.1:
+                panel.dots(view.t, residual, drawn.style, drawn.name)
+            else:
+                panel.line(view.t, residual, drawn.style, drawn.name, width=1)
+        view.centre(panel, [r for _, r, _ in found], [view.k * sigma for *_, sigma in found])
+
+
+def gain(view: RunView) -> None:
+    names, measurements = view.names[:4], _taken(view)[:2]
+    view.sheet.columns = 1 + len(measurements)
+    for name in names:
+        panel = view.panel(view.label(name, "σ"), scale="log")
+        for drawn in view.having(name):
+            path = view.path(drawn.outcome, name)
+            panel.line(path.t, path.sigma, drawn.style, drawn.name)
+        if not any((curve.ys[0] > 0).any() for curve in panel.curves):
+            panel.scale = "linear"
+    for measurement in measurements:
+        for name in names:
+            _gain_panel(view, name, measurement)
+
+
+def _gain_panel(view: RunView, name: str, measurement: str) -> None:
+    above, below = (view.spec_of(n).units.get(n, "") for n in (name, measurement))
+    unit = "" if above == below else f"{above or 1} per {below}" if below else above
+    panel, gains = view.panel(f"gain from {measurement}" + (f"\n({unit})" if unit else "")), []
+    for drawn, residual, _ in _residuals(view, measurement):
+        track, there = drawn.outcome.track, ~np.isnan(residual)
+        equations = track.filter.model.equations
+        if name in equations.states and track.record.details:
+            i, j = equations.states.index(name), equations.measurements.index(measurement)
+            K = np.where(there, track.record.details.K[0, :, i, j], np.nan)
+            _curve(view, panel, drawn, view.t[there], K[there], K)
+            gains.append(K)
+    if view.range != "all" and (bounds := ranges.extent(gains)):
+        view.centre(panel, [], gains)
+        if panel.y_range:
+            panel.y_range = ranges.padded(
+                np.clip([min(bounds[0], 0), max(bounds[1], 0)], *panel.y_range).tolist()
+            )
+
+
+def ratio(view: RunView) -> None:
+    """Jazwinski's test of divergence: the actual error over the error that the filter expects."""
+    names = [name for name in view.names if name in view.truths]
+    panel = view.panel(f"RSS error / RMS σ\nof {', '.join(names)}", scale="log")
+    panel.line(view.t[[0, -1]], np.ones(2), MEASURED, "", width=1)
+    for drawn in view.filters:
+        series = [drawn.outcome.series[name] for name in names if name in drawn.outcome.series]
+        if series:
+            with np.errstate(all="ignore"):
+                squares = sum(s.error[0] ** 2 for s in series) / sum(
+                    s.sigma[0] ** 2 for s in series
+                )
+            panel.line(view.t, np.sqrt(squares), drawn.style, drawn.name)
+    if view.range == "converged" and (bounds := ranges.extent(c.ys[0] for c in panel.curves)):
+        panel.y_range = [0.05, 1.5 * max(bounds[1], 3)]

@@ -1,0 +1,158 @@
+"""What the Run page's views draw from: each filter's curves, ready to plot."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from estimation import Experiment
+from estimation.compiler import Array
+from estimation.linalg import deviations, wrapped
+from estimation.method import Family
+from estimation.model.spec import ModelSpec
+from estimation.result import Outcome
+
+from ..shared.compute import SPARSE, Entry, World
+from ..shared.styles import Style
+from ..shared.visit import Visit
+from ..shared.words import axis_title, title
+from . import ranges
+from .panel import Panel
+from .sheet import Sheet
+
+_SHOWN_AT_FIRST = 6
+
+
+def _specs(experiment: Experiment) -> list[ModelSpec]:
+    return [filter.spec for filter in experiment.resolved_filters] or [experiment.model]
+
+
+def quantities(experiment: Experiment) -> dict[str, str]:
+    """The states and derived outputs that some filter estimates, with their titles."""
+    specs = _specs(experiment)
+    states = {n: title(spec, n) for spec in specs for n in (*spec.states, *spec.estimate)}
+    return states | {name: title(spec, name) for spec in specs for name in spec.outputs}
+
+
+def shown_quantities(experiment: Experiment) -> list[str]:
+    known = list(quantities(experiment))
+    return [name for name in experiment.view.states if name in known] or known[:_SHOWN_AT_FIRST]
+
+
+class Drawn(NamedTuple):
+    outcome: Outcome
+    style: Style
+    name: str  # its label, and which earlier curve it lies on
+
+
+class Path(NamedTuple):
+    """One quantity through time. With sparse measurements each time comes twice: before, after."""
+
+    t: Array
+    estimate: Array
+    sigma: Array
+    error_t: Array
+    error: Array
+
+
+class RunView:
+    def __init__(self, visit: Visit, world: World, entries: list[Entry], plot: str) -> None:
+        self.experiment = experiment = visit.experiment
+        self.sample, self.truths = world.sample, world.truths
+        self.t, self.k = world.sample.timeline.t, experiment.view.sigmas
+        self.names, self.range = shown_quantities(experiment), experiment.view.range
+        self.sparse = len(self.t) <= SPARSE
+        self.filters: list[Drawn] = []
+        for entry in entries:
+            if entry.outcome:
+                name = entry.filter.label + _coincidence(entry.outcome, self.filters)
+                self.filters.append(Drawn(entry.outcome, entry.style, name))
+        frame = (experiment.scenario, experiment.preset, plot, self.range, self.names)
+        self.sheet = Sheet(visit.request, (frame, experiment.view.plane))
+
+    def spec_of(self, name: str) -> ModelSpec:
+        """A model that describes this name."""
+        specs = [self.experiment.model, *_specs(self.experiment)]
+        return next((spec for spec in specs if name in spec.titles | spec.units), specs[0])
+
+    def label(self, name: str, what: str = "", unit: str | None = None) -> str:
+        spec = self.spec_of(name)
+        unit = spec.units.get(name, "") if unit is None else unit
+        return f"{title(spec, name)}\n{what}{f' ({unit})' if unit else ''}".strip()
+
+    def panel(self, y_title: str, **settings: Any) -> Panel:
+        """A panel against time. The first one marks where filters failed."""
+        x_range = ranges.padded([self.sample.timeline.start, float(self.t[-1])], 0.008)
+        time = axis_title(self.experiment.model, "t")
+        panel = self.sheet.add(y_title, time, x_range=x_range, **settings)
+        for outcome, style, _ in self.filters if len(self.sheet.panels) == 1 else ():
+            for failure in outcome.track.failures.values():
+                panel.mark(failure.t, style, f"{outcome.label} failed")
+        return panel
+
+    def having(self, name: str) -> list[Drawn]:
+        return [drawn for drawn in self.filters if name in drawn.outcome.series]
+
+    def path(self, outcome: Outcome, name: str) -> Path:
+        estimate, sigma, truth, error = (values[0] for values in outcome.series[name])
+        track, t = outcome.track, self.t
+        model, details = track.filter.model, track.record.details
+        states = model.equations.states
+        smoother = track.filter.method.family is Family.SMOOTHER
+        if not self.sparse or smoother or name not in states or details is None:
+            return Path(t, estimate, sigma, t, error)
+
+        i, start = states.index(name), self.sample.timeline.start
+        before = details.x_prior[0, :, i]
+        parts = [(t, before, deviations(details.P_prior[0])[:, i]), (t, estimate, sigma)]
+        if track.between:
+            inside_t, inside_x, inside_P = (values[0] for values in track.between)
+            parts.insert(0, (inside_t, inside_x[..., i], deviations(inside_P)[..., i]))
+        firsts = (start, model.x0[i], np.sqrt(model.P0[i, i]))
+        times, estimates, sigmas = (
+            np.append(first, np.column_stack(columns))
+            for first, columns in zip(firsts, zip(*parts, strict=True), strict=True)
+        )
+        errors = np.append(
+            model.x0[i] - self.true_start(name), np.column_stack([before - truth, error])
+        )
+        if name in model.equations.text.angles:
+            estimates, errors = (wrapped(values[None], (0,))[0] for values in (estimates, errors))
+        return Path(times, estimates, sigmas, np.append(start, np.repeat(t, 2)), errors)
+
+    def true_start(self, name: str) -> float:
+        states, start = self.experiment.world.equations.states, self.sample.true_start
+        return (
+            float(start[0, states.index(name)]) if start is not None and name in states else np.nan
+        )
+
+    def centre(self, panel: Panel, errors: list[Array], bands: list[Array]) -> None:
+        """Set the range of a panel whose curves belong about zero."""
+        reach = ranges.converged(errors, bands)
+        if self.range == "symlog":
+            panel.scale, panel.knee = "symlog", (reach or 1.0) / 4
+        elif self.range == "converged" and reach:
+            panel.y_range = [-reach, reach]
+
+
+def _coincidence(outcome: Outcome, earlier: list[Drawn]) -> str:
+    """Names an earlier filter whose curves hide this one's: to round-off, or to the eye."""
+    for other in earlier:
+        if outcome.series.keys() != other.outcome.series.keys():
+            continue
+        apart = 0.0
+        for ours, theirs in zip(
+            outcome.series.values(), other.outcome.series.values(), strict=True
+        ):
+            if not np.array_equal(np.isnan(ours.estimate), np.isnan(theirs.estimate)):
+                apart = np.inf
+            if apart > 0.03:
+                break
+            with np.errstate(all="ignore"):
+                gap = np.maximum(
+                    abs(ours.estimate - theirs.estimate), abs(ours.sigma - theirs.sigma)
+                )
+                scale = ours.sigma + 1e-9 * abs(ours.estimate)
+                apart = np.fmax.reduce(gap / scale, axis=None, initial=apart)
+        if apart <= 0.03 and not np.isnan(outcome.track.record.x).all():
+            return f" ({'coincides with' if apart < 1e-4 else 'almost on'} {other.outcome.label})"
+    return ""

@@ -1,0 +1,164 @@
+"""A figure of panels in a grid, as a plain dict: `go.Figure` would take longer than the filters."""
+
+import zlib
+from typing import Any
+
+import orjson
+
+from ..shared.compute import digest
+from ..shared.visit import Request
+from ..shared.words import short
+from . import ranges
+from .panel import Panel, Trace, literal
+
+_INK, _GRID, _ZERO = "#2b3440", "#e9edf1", "#aab3bd"
+_FONT = 'Inter, system-ui, -apple-system, "Segoe UI", Roboto, "Helvetica Neue", Arial, sans-serif'
+
+
+class Sheet:
+    """Panels fill the columns from the top. Those with the same x title share their x axis."""
+
+    def __init__(self, request: Request, frame: Any, columns: int | None = None) -> None:
+        """`frame` says what is plotted: while it stays the same, so do zoom and held axes."""
+        self.panels: list[Panel] = []
+        self.columns, self.frame = columns, digest(frame)
+        self.layout: dict[str, Any] = {}
+        axes = request.axes
+        same = axes.frame == self.frame
+        self._kept = ((axes.held if request.dragging else {}) | axes.zoomed) if same else {}
+        self._zoomed = axes.zoomed if same else {}
+
+    def add(self, y_title: str, x_title: str, **settings: Any) -> Panel:
+        self.panels.append(Panel(y_title, x_title, **settings))
+        return self.panels[-1]
+
+    def figure(self) -> dict[str, Any]:
+        count = len(self.panels)
+        columns = self.columns or (1 if count <= 4 else 2 if count <= 8 else 3)
+        rows = max(1, -(-count // columns))
+        traces: list[Trace] = []
+        layout, drawn, in_legend = _layout(), {}, set()
+        leaders: dict[str, int] = {}
+        stacked = len({panel.x_title for panel in self.panels}) == 1
+        gap = 0.045 if stacked and not any(p.heading for p in self.panels) else 0.16
+        for i, panel in enumerate(self.panels):
+            column, row = divmod(i, rows)
+            n, leader = _suffix(i), leaders.setdefault(panel.x_title or str(i), i)
+            x_range = self._x_range(panel, leader)
+            y_range = self._kept.get(f"yaxis{n}") or panel.natural_y_range()
+            drawn |= {f"xaxis{n}": x_range, f"yaxis{n}": y_range}
+            labelled = not stacked or row == rows - 1 or i == count - 1
+            layout[f"xaxis{n}"] = _axis(
+                panel.x_title if labelled else "", x_range, panel.x_scale
+            ) | {
+                "domain": _cell(column, columns, 0.085),
+                "anchor": f"y{n}",
+                "showticklabels": labelled,
+                "zeroline": False,
+                **({"matches": f"x{_suffix(leader)}"} if leader != i else {}),
+                **panel.x_axis,
+            }
+            layout[f"yaxis{n}"] = _axis(panel.y_title, y_range, panel.scale) | {
+                "domain": _cell(rows - 1 - row, rows, gap),
+                "anchor": f"x{n}",
+                **(_symlog_ticks(panel, y_range) if panel.scale == "symlog" else {"nticks": 7}),
+                **panel.y_axis,
+            }
+            if panel.heading:
+                layout["annotations"].append(_heading(panel.heading, n))
+            for trace in panel.traces(x_range, y_range):
+                name = trace.get("name")
+                legend = bool(name) and name not in in_legend and trace.get("showlegend", True)
+                in_legend |= {name} if legend else set()
+                traces.append(trace | {"xaxis": f"x{n}", "yaxis": f"y{n}", "showlegend": legend})
+        if any(panel.heading for panel in self.panels):
+            layout["margin"]["t"] += 22
+            layout["legend"] |= {"yref": "container", "y": 1, "yanchor": "top"}
+        figure: Any = {"data": traces, "layout": layout | self.layout}
+        fingerprint = zlib.crc32(orjson.dumps(figure, option=orjson.OPT_SERIALIZE_NUMPY))
+        figure["layout"]["meta"] = {
+            "frame": self.frame,
+            "ranges": drawn,
+            "fingerprint": fingerprint,
+        }
+        return figure
+
+    def _x_range(self, panel: Panel, leader: int) -> list[float]:
+        """Only a zoom holds x: when the length of the run is dragged, the axis must follow."""
+        group = [
+            i
+            for i, p in enumerate(self.panels)
+            if i == leader or (p.x_title and p.x_title == panel.x_title)
+        ]
+        kept = self._kept if panel.y_axis.get("scaleanchor") else self._zoomed
+        for i in group:
+            if f"xaxis{_suffix(i)}" in kept:
+                return kept[f"xaxis{_suffix(i)}"]
+        first = self.panels[leader]
+        return first.x_range or ranges.padded(
+            ranges.extent(first.across(c.x) for i in group for c in self.panels[i].curves), 0.02
+        )
+
+
+def _suffix(i: int) -> str:
+    return str(i + 1) if i else ""
+
+
+def _cell(index: int, count: int, gap: float) -> list[float]:
+    gap = min(gap, 0.4 / count)
+    size = (1 - gap * (count - 1)) / count
+    return [index * (size + gap), min(1.0, index * (size + gap) + size)]
+
+
+def _layout() -> dict[str, Any]:
+    return {
+        "font": {"family": _FONT, "size": 12, "color": _INK},
+        "margin": {"l": 76, "r": 14, "t": 30, "b": 42, "autoexpand": False},
+        "paper_bgcolor": "white",
+        "plot_bgcolor": "white",
+        "hovermode": "closest",
+        "showlegend": True,
+        "legend": {
+            "orientation": "h",
+            "x": 0,
+            "y": 1,
+            "yanchor": "bottom",
+            "font": {"size": 13},
+            "bgcolor": "rgba(0,0,0,0)",
+            "itemclick": False,
+            "itemdoubleclick": False,
+        },
+        "annotations": [],
+    }
+
+
+def _axis(title: str, bounds: list[float], scale: str) -> dict[str, Any]:
+    return {
+        "title": {"text": "<br>".join(map(literal, title.split("\n"))), "font": {"size": 12}},
+        "type": "log" if scale == "log" else "linear",
+        "range": bounds,
+        "gridcolor": _GRID,
+        "zerolinecolor": _ZERO,
+        "exponentformat": "power",
+        "minexponent": 4,
+        "hoverformat": ".6~g",
+    }
+
+
+def _symlog_ticks(panel: Panel, bounds: list[float]) -> dict[str, Any]:
+    ticks = ranges.symlog_ticks(panel.knee, bounds)
+    return {"tickvals": [float(panel.mapped(t)) for t in ticks], "ticktext": [*map(short, ticks)]}
+
+
+def _heading(text: str, n: str) -> dict[str, Any]:
+    return {
+        "text": literal(text),
+        "xref": f"x{n} domain",
+        "yref": f"y{n} domain",
+        "x": 0,
+        "y": 1,
+        "xanchor": "left",
+        "yanchor": "bottom",
+        "showarrow": False,
+        "font": {"size": 13, "weight": 600},
+    }

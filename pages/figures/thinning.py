@@ -1,0 +1,42 @@
+"""Fewer points for the browser, with every peak kept."""
+
+import base64
+from typing import Any
+
+import numpy as np
+
+from estimation.compiler import Array
+
+
+def extremes(y: Array, buckets: int) -> Array | slice:
+    """The indices of the ends, and of the lowest and highest value in each bucket."""
+    size = -(-len(y) // buckets)
+    if size < 3:
+        return slice(None)
+    padded = np.full(-(-len(y) // size) * size, np.nan)
+    padded[: len(y)] = y
+    rows, absent = padded.reshape(-1, size), np.isnan(padded).reshape(-1, size)
+    low = np.where(absent, np.inf, rows).argmin(axis=1)
+    high = np.where(absent, -np.inf, rows).argmax(axis=1)
+    offsets = np.arange(len(rows)) * size
+    keep = np.zeros(len(y), dtype=bool)
+    keep[offsets + low] = keep[offsets + high] = keep[[0, -1]] = True
+    return np.flatnonzero(keep)
+
+
+def within(x: Array, bounds: list[float] | None) -> slice:
+    """The part of a rising x that a range shows, and one point beyond each end."""
+    if bounds is None:
+        return slice(None)
+    first, last = np.searchsorted(x, sorted(bounds))
+    return slice(max(first - 1, 0), last + 1)
+
+
+def packed(values: Array, bounds: list[float] | None = None) -> dict[str, Any]:
+    """Plotly's binary form; in single precision if that is finer than a pixel of `bounds`."""
+    reach = max(map(abs, bounds)) if bounds else 0
+    single = bounds and 1e-25 < reach < 1e25 and reach < 500 * abs(bounds[1] - bounds[0])
+    kind, largest = ("f4", 1e37) if single else ("f8", 1e300)
+    array = np.clip(values, -largest, largest).astype("<" + kind, order="C")
+    shape = {"shape": ", ".join(map(str, array.shape))} if array.ndim > 1 else {}
+    return {"dtype": kind, "bdata": base64.b64encode(array.tobytes()).decode(), **shape}

@@ -1,0 +1,86 @@
+"""Run: how do these filters do on this run?"""
+
+from estimation import Experiment
+
+from .figures import over_time, particular
+from .figures.run_view import RunView, quantities, shown_quantities
+from .shared import compute
+from .shared.controls import Choice, Item, at
+from .shared.notes import notes
+from .shared.scoreboard import scoreboard
+from .shared.visit import Page, Screen, Visit
+from .shared.words import short
+
+_VIEWS = {
+    "error": ("Error", over_time.error),
+    "states": ("States", over_time.states),
+    "normalised": ("Error / σ", over_time.normalised),
+    "innovations": ("Innovations", over_time.innovations),
+    "gain": ("σ and gain", over_time.gain),
+    "ratio": ("RSS / RMS", over_time.ratio),
+    "plane": ("Path", particular.plane),
+    "covariance": ("P", particular.covariance),
+    "method": ("Method", particular.method),
+}
+_RANGES = [("converged", "Converged"), ("all", "All"), ("symlog", "Log")]
+_MOST_RMSE_COLUMNS = 4
+
+
+def _unavailable(experiment: Experiment) -> dict[str, str]:
+    reasons = {}
+    if compute.world(experiment).sample.truth is None:
+        reasons |= dict.fromkeys(("error", "normalised", "ratio"), "These data have no truth")
+    if len(quantities(experiment)) < 2:
+        reasons["plane"] = "A path needs two states"
+    if not any(filter.method.extras for filter in experiment.resolved_filters):
+        reasons["method"] = "None of these filters has anything of its own to show"
+    return reasons
+
+
+def _plot(experiment: Experiment) -> str:
+    wanted, unavailable = experiment.view.plot, _unavailable(experiment)
+    return next(name for name in (wanted, "error", "states") if name not in unavailable)
+
+
+def toolbar(visit: Visit) -> list[Item]:
+    experiment = visit.experiment
+    view, plot = experiment.view, _plot(experiment)
+    views = [(name, label) for name, (label, _) in _VIEWS.items()]
+    bands = [(k, f"{k}σ") for k in (1, 2, 3)]
+    items: list[Item] = [
+        Choice("plot", "View", plot, at("view", "plot"), views, disabled=_unavailable(experiment)),
+        Choice("sigmas", "Band", view.sigmas, at("view", "sigmas"), bands),
+        Choice("range", "Range", view.range, at("view", "range"), _RANGES),
+    ]
+    names = list(quantities(experiment).items())
+    if plot == "plane" and len(names) > 2:
+        pair = particular.plane_names(experiment)
+
+        def axis(i: int) -> Item:
+            def write(document: dict[str, object], name: str) -> None:
+                at("view", "plane")(document, [name, pair[1]] if i == 0 else [pair[0], name])
+
+            return Choice(f"plane.{i}", ("Across", "Up")[i], pair[i], write, names, "menu")
+
+        items[2:] = [axis(0), axis(1)]
+    elif len(names) > 3 or view.states:
+        shown = shown_quantities(experiment)
+        items.append(Choice("states", "States", shown, at("view", "states"), names, "many"))
+    return items
+
+
+def screen(visit: Visit) -> Screen:
+    experiment = visit.experiment
+    world, entries = compute.world(experiment), compute.entries(visit)
+    plot = _plot(experiment)
+    view = RunView(visit, world, entries, plot)
+    _VIEWS[plot][1](view)
+    scored = [name for name in view.names if name in world.truths][:_MOST_RMSE_COLUMNS]
+    scores, texts = scoreboard(experiment, entries, scored)
+    below, symbols = notes(experiment)
+    for lost in world.sample.blown_up.values():
+        texts["warning"] = f"The true state blew up at t = {short(lost.t, 6)}: {lost.reason}."
+    return Screen(view.sheet.figure(), scores, below, texts | symbols, compute.progress(entries))
+
+
+PAGE = Page("/", "Run", "Workbench", toolbar, screen)

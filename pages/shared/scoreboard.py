@@ -1,0 +1,111 @@
+"""The table under the figure: a row of scores for each filter."""
+
+from typing import Any
+
+from dash import html
+
+from estimation import Experiment
+
+from .changes import beliefs
+from .compute import Entry
+from .controls import aria, does, live
+from .styles import Style
+from .visit import Region
+from .words import duration, short, title, with_unit
+
+_GAUSSIAN_SHARE = {1: "68.3%", 2: "95.4%", 3: "99.7%"}
+
+
+def swatch(style: Style) -> Any:
+    line = {"solid": "solid", "2px,2px": "dotted"}.get(style.dash, "dashed")
+    return html.Span(className="swatch", style={"borderTop": f"3px {line} {style.colour}"})
+
+
+def scoreboard(
+    experiment: Experiment, entries: list[Entry], names: list[str]
+) -> tuple[Region, dict[str, str]]:
+    """`names` are the quantities whose RMSE is shown; none if there is no truth."""
+    spec, sigmas = experiment.model, experiment.view.sigmas
+    columns = [
+        (with_unit(f"RMSE {title(spec, name)}", spec.units.get(name)), "Root-mean-square error")
+        for name in names
+    ]
+    if names:
+        share = _GAUSSIAN_SHARE[sigmas]
+        columns += [
+            (
+                f"In ±{sigmas}σ",
+                f"The share of state errors inside the band; {share} if σ is honest",
+            ),
+            ("NEES", "Mean of errorᵀ P⁻¹ error, and what it should be near"),
+        ]
+    columns += [
+        ("NIS", "Mean of residualᵀ S⁻¹ residual, and what it should be near"),
+        ("Time", "To filter this run, without compiling"),
+    ]
+    texts = {}
+    for i, entry in enumerate(entries):
+        cells = _cells(entry, names) if entry.outcome else []
+        texts |= {f"score.{i}.{j}": cells[j] if cells else "–" for j in range(len(columns))}
+        texts[f"status.{i}"] = entry.status or failure(entry)
+        texts[f"belief.{i}"] = beliefs(entry.filter, experiment) or "the world as it is"
+    rows = [(entry.filter.label, entry.style) for entry in entries]
+    return Region((columns, rows), lambda: _table(columns, rows)), texts
+
+
+def failure(entry: Entry) -> str:
+    failed = entry.outcome.track.failures.get(0) if entry.outcome else None
+    return f"Failed at t = {short(failed.t, 6)}: {failed.reason}." if failed else ""
+
+
+def _cells(entry: Entry, names: list[str]) -> list[str]:
+    assert entry.outcome
+    scores = entry.outcome.scores
+
+    def against(value: float | None, expected: float | None) -> str:
+        return "–" if value is None else f"{short(value)} / {short(expected, 2)}"
+
+    cells = [short(scores.rmse.get(name)) for name in names]
+    if names:
+        inside = scores.inside.value
+        cells += [
+            "–" if inside is None else f"{inside:.0%}",
+            against(scores.nees.value, scores.nees_dof.value),
+        ]
+    return [
+        *cells,
+        against(scores.nis.value, scores.nis_dof.value),
+        duration(entry.outcome.seconds),
+    ]
+
+
+def _table(columns: list[tuple[str, str]], rows: list[tuple[str, Style]]) -> Any:
+    if not rows:
+        return html.P("Tick a filter to see how it does.", className="note")
+
+    def row(i: int, label: str, style: Style) -> Any:
+        help = f"Duplicate {label}, to tune the copy differently"
+        copy = html.Button(
+            "Duplicate",
+            title=help,
+            className="quiet",
+            **does("duplicate", i + 1),
+            **aria(label=help),
+        )
+        return html.Tr(
+            [
+                html.Th([swatch(style), label], scope="row"),
+                *[live(f"score.{i}.{j}", "", html.Td) for j in range(len(columns))],
+                html.Td([live(f"status.{i}", "status"), live(f"belief.{i}")], className="words"),
+                html.Td(copy),
+            ]
+        )
+
+    head = [
+        html.Th("Filter"),
+        *[html.Th(name, title=help) for name, help in columns],
+        html.Th("Believes", className="words"),
+        html.Th(html.Span("Actions", className="unseen")),
+    ]
+    body = [row(i, *named) for i, named in enumerate(rows)]
+    return html.Table([html.Thead(html.Tr(head)), html.Tbody(body)], className="scores")

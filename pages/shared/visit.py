@@ -1,0 +1,69 @@
+"""What the browser asks, and what a page answers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from pydantic import Field
+
+from estimation import Experiment
+from estimation.section import Pair, Section
+
+from .controls import Item
+
+
+class Edit(Section):
+    name: str  # of a widget or an action
+    value: Any = None
+
+
+class Axes(Section):
+    """Axis ranges that the browser wants kept, as long as the figure is of the same `frame`."""
+
+    frame: str = ""
+    held: dict[str, Pair] = {}  # as last drawn; they stay during a drag
+    zoomed: dict[str, Pair] = {}
+
+
+class Request(Section):
+    """Everything that the server needs: it keeps nothing about a user that it cannot rebuild."""
+
+    path: str = "/"
+    query: str = ""
+    edits: list[Edit] = Field([], max_length=100)
+    dragging: bool = False
+    opened: list[str] = []  # folds and dialogs
+    shown: dict[str, str] = {}  # the fingerprint of what each region shows
+    axes: Axes = Axes()
+
+
+class Visit(NamedTuple):
+    experiment: Experiment
+    request: Request
+
+
+class Region(NamedTuple):
+    """A part of the page. It is built and sent only when the repr of its key has changed."""
+
+    key: Any
+    build: Callable[[], Any]
+
+
+EMPTY = Region(None, list)
+
+
+@dataclass
+class Screen:
+    figure: dict[str, Any]
+    summary: Region = EMPTY  # under the figure
+    notes: Region = EMPTY  # below the fold
+    texts: dict[str, str] = field(default_factory=dict)  # for the `live` elements of the regions
+    progress: float | None = None  # set while work remains, and the browser then asks again
+
+
+class Page(NamedTuple):
+    path: str
+    name: str
+    entry: str  # of the navigation
+    toolbar: Callable[[Visit], list[Item]]
+    screen: Callable[[Visit], Screen]

@@ -1,0 +1,52 @@
+"""Numbers and names, as the pages write them."""
+
+import math
+import re
+
+from estimation.model.spec import ModelSpec
+
+
+def short(value: float | None, digits: int = 3) -> str:
+    """For reading: 0.0123, 1,230, 4.5e8."""
+    if value is None or math.isnan(value):
+        return "–"
+    if math.isinf(value):
+        return "∞" if value > 0 else "−∞"
+    rounded = float(f"{value:.{digits}g}")
+    text = f"{value:,.0f}" if 10 ** (digits - 1) <= abs(rounded) < 1e6 else exact(value, digits)
+    return text.replace("-", "−")
+
+
+def exact(value: float, digits: int = 12) -> str:
+    """For a box that is read back: 0.0123, 1230, 4.5e8."""
+    text = f"{value:.{digits}g}"
+    if value and not 1e-3 <= abs(value) < 1e6:
+        text = re.sub(r"\.?0*e", "e", f"{value:.{digits - 1}e}")
+    return re.sub(r"e\+?(-?)0*(?=\d)", r"e\1", text)
+
+
+def duration(seconds: float) -> str:
+    return f"{short(seconds * 1e3, 2)} ms" if seconds < 1 else f"{short(seconds, 2)} s"
+
+
+def title(spec: ModelSpec, name: str) -> str:
+    return spec.titles.get(name, "time" if name == "t" else name)
+
+
+def with_unit(text: str, unit: str | None) -> str:
+    return f"{text} ({unit})" if unit else text
+
+
+def axis_title(spec: ModelSpec, name: str) -> str:
+    return with_unit(title(spec, name), spec.units.get(name))
+
+
+def variance_unit(spec: ModelSpec, key: str, name: str) -> str:
+    """The unit of a diagonal entry of P0, Q or R."""
+    unit, time = spec.units.get(name), spec.units.get("t", "s")
+    if not unit:
+        return ""
+    squared = f"{unit}²" if unit.isalpha() else f"({unit})²"
+    if key == "Q" and spec.time == "continuous":
+        return f"{squared}/{time}"
+    return f"{squared}·{time}" if key == "R" and spec.measurement_time == "continuous" else squared
