@@ -10,8 +10,9 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 
+from .. import limits
 from ..compiler import Array, Stop, tree_map, where
-from ..errors import unknown
+from ..errors import InputError, unknown
 from ..filters.unscented import Regression
 from ..linalg import Vector, deviations, wrapped
 from ..method import Card, Extra, Family, Innovation, Method
@@ -75,6 +76,7 @@ def update(belief: Linked, sensor: Sensor, options: Any) -> tuple[Linked, Innova
 def iterate(job: Job) -> Pass:
     """A run that has converged or failed keeps its guide, so others in its block change nothing."""
     options, most = job.options, int(job.options.passes)
+    _check_size(job)
     job = replace(job, rows=_with_opening_row(job.rows), options=None)
     nowhere = np.full((*job.rows.y.shape[:2], len(job.model.x0)), np.nan)
     free = guide = Guide(nowhere, nowhere, np.zeros(nowhere.shape))
@@ -114,6 +116,13 @@ def iterate(job: Job) -> Pass:
     for run, stop in stops.items():
         tree_map(lambda leaf, run=run, row=stop.row: leaf[run, row:].fill(np.nan), record)
     return _without_opening_row(Pass(record, stops))
+
+
+def _check_size(job: Job) -> None:
+    per_pass = job.rows.y[..., 0].size * (len(_shown(job.model, job.options)) + 1)
+    if job.detailed and per_pass * job.options.passes > limits.STORED_NUMBERS:
+        most = limits.STORED_NUMBERS // per_pass
+        raise InputError("passes", f"only {most} passes of a run this long can be kept for showing")
 
 
 def _along(path: Array) -> Guide:

@@ -95,6 +95,12 @@ def test_showing_an_unknown_state_is_refused():
         small.track("batch", [1], options={"shown": ["z"]})
 
 
+def test_more_passes_than_can_be_kept_are_refused(monkeypatch):
+    monkeypatch.setattr(estimation.limits, "STORED_NUMBERS", 300)
+    with pytest.raises(estimation.InputError, match="only 15 passes"):
+        small.track("batch", [1] * 10)
+
+
 def test_an_iteration_that_cycles_is_reported():
     # Newton's method on x³ − 2x + 2 goes from 0 to 1 and back for ever.
     model = {"measurements": {"y": "x^3 - 2*x + 2"}, "Q": [0], "R": [1e-8]}
