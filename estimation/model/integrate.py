@@ -9,6 +9,8 @@ from ..compiler import Array, Number, finfo, maximum, minimum, require, sqrt, wh
 T = TypeVar("T")
 Parts = tuple[Array, ...]
 
+TOLERANCE = 1e-9  # unless a model asks for less
+
 # Cash and Karp's pair of orders 5 and 4: six stages, where Dormand and Prince's estimate needs 7.
 _NODES = (1 / 5, 3 / 10, 3 / 5, 1.0, 7 / 8)
 _STAGES = (
@@ -25,7 +27,7 @@ _ERROR = tuple(fifth - fourth for fifth, fourth in zip(_FIFTH, _FOURTH, strict=T
 
 def tolerance() -> float:
     """The relative error allowed in one step."""
-    return max(1e-9, 100 * float(finfo().eps))
+    return max(TOLERANCE, 100 * float(finfo().eps))
 
 
 def runge_kutta(

@@ -8,6 +8,7 @@ from ..compiler import Array, Number
 from ..linalg import Matrix, Vector, symmetric, transformed
 from .equations import Equations
 from .formulas import Formulas
+from .integrate import TOLERANCE
 
 
 class Row(NamedTuple):
@@ -40,6 +41,7 @@ class Model(NamedTuple):
     correlation: Matrix | None = None  # of each component of w with each measurement's noise
     correlated_step: str = "before"  # whether that w comes before the measurement, or "after"
     correlation_time: Vector | None = None  # of each measurement's noise; 0 if it is white
+    tolerance: Number = TOLERANCE  # the relative error in the state, per integration step
 
     @property
     def time_invariant_linear(self) -> bool:

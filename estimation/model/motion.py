@@ -8,7 +8,7 @@ import numpy as np
 from ..compiler import Array, Number, finfo, finite, require, where
 from ..linalg import Matrix, Vector, identity, transformed, wrapped
 from .exponential import exponential
-from .integrate import Parts, integrate, relative_square, runge_kutta, tolerance
+from .integrate import TOLERANCE, Parts, integrate, relative_square, runge_kutta, tolerance
 from .model import Model, Row
 
 # A value that has decayed to this share of what it was at the start of the gap no longer needs
@@ -145,4 +145,5 @@ class Motion:
         # pass for an error that shorter steps could cure.
         terms = [where(term < np.inf, term, 0.0) for term in abs(self.F(old, t)) @ abs(old)]
         noise = np.array(terms) * (h * 4 * float(finfo().eps) / tolerance())
-        return np.asarray(0.5 * (abs(old) + abs(new)) + _NEGLIGIBLE * abs(start) + noise)
+        size = 0.5 * (abs(old) + abs(new)) + _NEGLIGIBLE * abs(start)
+        return np.asarray(size * (self.model.tolerance / TOLERANCE) + noise)

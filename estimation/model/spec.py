@@ -11,6 +11,7 @@ from ..errors import InputError, unknown
 from ..linalg import Matrix, Vector
 from ..section import Name, Real, Section
 from .equations import Text, equations
+from .integrate import TOLERANCE
 from .model import Model
 from .noise_checks import ROUND_OFF, check_colour, check_correlation
 
@@ -78,6 +79,7 @@ class ModelSpec(Section):
     R: Covariance
     sensors: dict[Name, SensorSpec] = {}
     correlated_step: Literal["before", "after"] = "before"
+    tolerance: Annotated[Real, Field(ge=1e-13, le=TOLERANCE)] = TOLERANCE
     units: dict[Name, Name] = {}
     titles: dict[Name, Name] = {}
 
@@ -191,6 +193,7 @@ class ModelSpec(Section):
             correlation=correlation,
             correlated_step=self.correlated_step,
             correlation_time=self._correlation_times(),
+            tolerance=self.tolerance,
         )
 
 
