@@ -6,6 +6,7 @@ inverted; the smoother's gain J is part of a rotation, so no error grows; and co
 ever added. It holds for singular P0, Q and R, and for a huge P0.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -96,26 +97,35 @@ def report(belief: Linked) -> dict[str, Number]:
     return {"L": belief.L, **belief.link._asdict()}
 
 
+def seen_through(shift: Vector, A: Matrix, xi: Gaussian) -> Gaussian:
+    """The moments of shift + A ξ."""
+    return Gaussian(shift + A @ xi.x, transformed(A, xi.P))
+
+
 def step_back(_: None, xi: Gaussian, filtered: Linked) -> tuple[Gaussian, Gaussian]:
     """From this row's smoothed ξ: its smoothed state, and the previous row's smoothed ξ."""
     x, L, (shift, J, C) = filtered
-    earlier = Gaussian(shift + J @ xi.x, transformed(J, xi.P) + symmetric(C @ C.T))
-    return earlier, Gaussian(x + L @ xi.x, transformed(L, xi.P))
+    mean, spread = seen_through(shift, J, xi)
+    return Gaussian(mean, spread + symmetric(C @ C.T)), seen_through(x, L, xi)
 
 
-def smooth(job: Job) -> Pass:
+def backward(job: Job, rows: Linked) -> Gaussian:
+    n = len(job.model.x0)
+    last = Gaussian(np.zeros((1, n)), identity(n)[None])
+    return scan(step_back, None, last, rows, reverse=True, traced=job.traced, dtype=job.dtype).out
+
+
+def smooth(job: Job, second_pass: Callable[[Job, Linked], Gaussian] = backward) -> Pass:
+    """Filter, keeping the links; then put `second_pass`'s moments in place of the filter's."""
     record, stops = forward(job)
     if not record.extras:
         return Pass(record, stops)
-    n = len(job.model.x0)
     L, *link = record.extras.values()
     for run, stop in stops.items():
         # The rows before a failure are smoothed with the measurements up to it.
-        for values, unchanged in zip(link, (0.0, identity(n), 0.0), strict=True):
+        for values, unchanged in zip(link, (0.0, identity(len(job.model.x0)), 0.0), strict=True):
             values[run, stop.row :] = unchanged
-    last = Gaussian(np.zeros((1, n)), identity(n)[None])
-    rows = Linked(record.x, L, Link(*link))
-    x, P = scan(step_back, None, last, rows, reverse=True, traced=job.traced, dtype=job.dtype).out
+    x, P = second_pass(job, Linked(record.x, L, Link(*link)))
     return Pass(record._replace(x=x, P=P, extras={}), stops)
 
 
