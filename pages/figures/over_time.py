@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from estimation.analysis.divergence import rss_over_rms
 from estimation.compiler import Array
 from estimation.linalg import deviations
 
@@ -166,10 +167,6 @@ def ratio(view: RunView) -> None:
     for drawn in view.filters:
         series = [drawn.outcome.series[name] for name in names if name in drawn.outcome.series]
         if series:
-            with np.errstate(all="ignore"):
-                squares = sum(s.error[0] ** 2 for s in series) / sum(
-                    s.sigma[0] ** 2 for s in series
-                )
-            panel.line(view.t, np.sqrt(squares), drawn.style, drawn.name)
+            panel.line(view.t, rss_over_rms(series, view.sample.y)[0], drawn.style, drawn.name)
     if view.range == "converged" and (bounds := ranges.extent(c.ys[0] for c in panel.curves)):
         panel.y_range = [0.05, 1.5 * max(bounds[1], 3)]
