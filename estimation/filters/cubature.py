@@ -73,6 +73,8 @@ def predict(belief: Gaussian, motion: Motion, options: Options) -> Gaussian:
 def through_sensor(x: Vector, L: Matrix, sensor: Sensor, order: int) -> Regression:
     """Two passes, because S less the slope's part would lose a small R beside a large P."""
     centre = sensor.h(x)
+    if sensor.model.equations.linear_measurements:
+        return Regression(centre, sensor.H(x) @ L, sensor.R(x))
     m, n = len(centre), len(x)
 
     def line(xi: Vector) -> Terms:
@@ -90,8 +92,6 @@ def through_sensor(x: Vector, L: Matrix, sensor: Sensor, order: int) -> Regressi
 
 
 def update(belief: Gaussian, sensor: Sensor, options: Options) -> tuple[Gaussian, Innovation]:
-    if sensor.model.equations.linear_measurements:
-        return gaussian.update(belief, sensor, options)
     L = cholesky(belief.P)
     fit = through_sensor(belief.x, L, sensor, options.order)
     return unscented.condition(belief.x, L, fit, sensor)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from estimation import InputError, run
+from estimation import InputError, create, run
 from tests.support import linear, small
 from tests.support.disguise import disguised
 
@@ -86,3 +86,10 @@ class TestKnownFaults:
             method, np.radians([-177]), dynamics=[turn], measurements={"y": turn}, **model
         )
         assert (np.degrees(x.item()), P.item()) == pytest.approx((-179, 0.005))
+
+
+@pytest.mark.parametrize("method", ["ckf", "ghkf", "urts", "fixed-lag"])
+def test_compiled_equals_untraced(method):
+    experiment = create("pendulum", "sparse", filters=[method], schedule={"steps": 3})
+    compiled, plain = (run(experiment, traced=t).outcomes[0].track.record for t in (True, False))
+    linear.assert_moments(compiled, plain.x[0], plain.P[0], 1e-10)
