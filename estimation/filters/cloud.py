@@ -25,7 +25,8 @@ def generator(model: Model) -> np.random.Generator:
 
 def drawn(model: Model, covariance: Matrix, count: int) -> Array:
     """Points from N(0, covariance)."""
-    return cholesky(covariance) @ generator(model).standard_normal((len(covariance), count))
+    z = generator(model).standard_normal((len(covariance), count))
+    return cholesky(covariance).dot(z)  # for a single state, several times as fast as @
 
 
 def too_large(model: Model, count: float) -> str | None:

@@ -61,21 +61,21 @@ def start(model: Model, options: Options) -> Particles:
 
 def systematic(weights: Vector, offset: float) -> Array:
     """The particle at each of N evenly spaced marks along the summed weights; offset in [0, 1)."""
-    N, summed = len(weights), np.cumsum(weights)
+    N, summed = len(weights), weights.cumsum()
     marks_passed = np.ceil(summed / summed[-1] * N - offset).astype(int)
     marks_passed[summed == summed[-1]] = N  # N − offset can round to N − 1
-    return np.repeat(np.arange(N), np.diff(marks_passed, prepend=0))
+    return np.bincount(marks_passed)[:N].cumsum()
 
 
 def resampled(belief: Particles, motion: Motion, options: Options) -> tuple[Array, Vector]:
     """Equally weighted points, and their log weights."""
     model, (n, N), mode = motion.model, belief.points.shape, options.regularise
     chosen = systematic(belief.weights, cloud.generator(model).random())
-    points = belief.points[:, chosen]
+    points = belief.points.take(chosen, axis=1)
     if mode == "always" or (mode == "auto" and _undriven(belief, motion)):
         # A Gaussian kernel. Drawing the points in towards the mean first keeps P as it was.
         h = min(1.0, options.bandwidth * (4 / (N * (n + 2))) ** (1 / (n + 4)))
-        inward = (1 - np.sqrt(1 - h * h)) * belief.offsets[:, chosen]
+        inward = (1 - np.sqrt(1 - h * h)) * belief.offsets.take(chosen, axis=1)
         points = points - inward + h * cloud.drawn(model, belief.P, N)
     return points, _equal(N)
 
@@ -127,7 +127,7 @@ def update(belief: Particles, sensor: Sensor, options: Options) -> tuple[Particl
         R = np.tensordot(belief.weights, np.nan_to_num(each_R), 1)
     else:
         R = sensor.R(belief.x)
-        require(np.count_nonzero(ldl(R)[1]) == sensor.seen.sum(), _NO_DENSITY)
+        require(R.diagonal()[sensor.seen].all(), _NO_DENSITY)
         log_likelihoods = log_normal(sensor.residual(expected), R)
 
     log_weights = np.fmax(log_weights + log_likelihoods, -np.inf)
