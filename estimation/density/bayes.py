@@ -8,7 +8,7 @@ from ..compiler import Array, Number, map_rows, require
 from ..linalg import Matrix, Vector, ldl, log_normal, mahalanobis, solve_spd
 from ..method import Innovation
 from ..model import Model, Row, Sensor
-from .fit import DEPTH, SIGNIFICANT, fit, tabulated
+from .fit import DEPTH, SIGNIFICANT, Product, fit, tabulated
 from .grid import Density, Grid, Values, moments, pulled
 
 NEGLIGIBLE = 1e-7  # a probability that may be lost where the model is not defined
@@ -47,19 +47,21 @@ def condition(
     """
     given = (sensor.model, sensor.row)
 
+    product = Product(len(grid.log), lambda points: map_rows(_likelihood, given, state(points).T))
+
     def weighed(points: Array) -> tuple[Array, Array]:
-        return points, map_rows(_likelihood, given, state(points).T)
+        return points, product.likelihood(points)
 
     residual, S, K = _innovation(state(grid.points), grid.weights, sensor)
-    found = fit(pulled(prior.at, weighed, prior.outline), tolerance)
+    found = fit(pulled(prior.at, weighed, prior.outline), tolerance, product=product)
     # No likelihood exceeds that of a zero residual. That bounds how far out in the prior's tail
     # a better explanation of y could lie than the one found.
     best = log_normal(np.zeros(len(S)), sensor.R(state(found.moments[0][:, None])[:, 0]))
-    depth = best - found.log_mass + SIGNIFICANT
-    if depth > DEPTH or _doubt(found) > 100 * tolerance:
+    deeper = (best - found.log_mass + SIGNIFICANT) / DEPTH[grid.log.ndim]
+    if deeper > 1 or _doubt(found) > 100 * tolerance:
         centre = grid.moments[0][:, None]
-        outline = centre + (prior.outline - centre) * np.sqrt(max(1.0, depth / DEPTH))
-        found = fit(pulled(tails, weighed, outline), tolerance)
+        outline = centre + (prior.outline - centre) * np.sqrt(max(1.0, deeper))
+        found = fit(pulled(tails, weighed, outline), tolerance, product=product)
     evidence, posterior = found.log_mass, found.normalised()
     require(
         _doubt(found) < _DOUBTFUL,

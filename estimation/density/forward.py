@@ -15,6 +15,9 @@ from .transport import drifted, folds, mapped, noise_columns
 
 _FEW_KERNELS = 1024
 _TIME_STEPS = 400  # tried in one gap
+_TOO_MANY = f"the forward equation needed over {_TIME_STEPS} steps in one gap"
+_RETRIES = 6  # in one gap, of a step whose drift alone was too much for a grid
+_DECAY = 5.0  # time constants in one step of linear dynamics
 
 
 def predicted(grid: Grid, motion: Motion, tolerance: float) -> tuple[Density, Grid]:
@@ -44,7 +47,8 @@ def _discrete(grid: Grid, motion: Motion, tolerance: float) -> Density:
     if noise_varies(model) or folds(grid, motion):
         return mixed(grid, motion, tolerance)
     # Where f is nearly flat, f(x) has a spike that the sum of kernels never has to resolve.
-    if not model.equations.linear_dynamics and kernels_needed(grid, motion, DEPTH) <= _FEW_KERNELS:
+    curved = len(model.x0) == 1 and not model.equations.linear_dynamics
+    if curved and kernels_needed(grid, motion, DEPTH[1]) <= _FEW_KERNELS:
         return mixed(grid, motion, tolerance)
     Q = motion.noise(grid.moments[0], motion.row.since)
     density = mapped(grid, motion)
@@ -56,17 +60,16 @@ def _continuous(grid: Grid, motion: Motion, tolerance: float) -> Density:
     if not motion.model.Q.any():
         return drifted(grid, motion, t, left)
     if motion.model.equations.linear_dynamics:
-        Q = linearised(*grid.moments, motion, t, left).Q
-        return tabulated(convolved(drifted(grid, motion, t, left), Q, tolerance))
+        return tabulated(_linear(grid, motion, tolerance))
 
-    h = left
+    h, retries = left, _RETRIES
     for _ in range(_TIME_STEPS):
         try:
             new, error = _doubled(grid, motion, t, h, tolerance)
         except FailedError:
-            if h < 1e-4 * motion.gap:
+            if not retries:
                 raise
-            h /= 4
+            h, retries = h / 4, retries - 1
             continue
         # What is left after extrapolating is of higher order than the error measured.
         allowed = tolerance ** (2 / 3)
@@ -76,7 +79,20 @@ def _continuous(grid: Grid, motion: Motion, tolerance: float) -> Density:
                 return tabulated(grid)
         h *= np.clip(0.8 * (allowed / (error + 1e-300)) ** (1 / 3), 0.2, 4.0)
         h = left / np.ceil(left / h)
-    raise FailedError(f"the forward equation needed over {_TIME_STEPS} steps in one gap")
+    raise FailedError(_TOO_MANY)
+
+
+def _linear(grid: Grid, motion: Motion, tolerance: float) -> Grid:
+    """Drift, then all its noise: exact, in steps only so that no decay squeezes the grid flat."""
+    t = motion.row.since
+    decay = -np.linalg.eigvals(motion.F(grid.moments[0], t)).real.min() * motion.gap
+    steps = max(1, int(np.ceil(decay / _DECAY)))
+    require(steps <= _TIME_STEPS, _TOO_MANY)
+    h = motion.gap / steps
+    for start in t + h * np.arange(steps):
+        Q = linearised(*grid.moments, motion, start, h).Q
+        grid = convolved(drifted(grid, motion, start, h), Q, tolerance)
+    return grid
 
 
 def _doubled(

@@ -10,14 +10,12 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from ..compiler import Array
 from ..linalg import Matrix, Vector
 
 STENCIL = 6  # nodes along each axis that one interpolated value reads
-# No resolved peak rises further above its nodes; a polynomial through a cliff would.
-OVERSHOOT = 0.25
+_CERTAIN = 1e-12  # keeps the logarithm of no doubt finite
 _LAGRANGE = np.linalg.inv(np.vander(np.arange(STENCIL) - 2.5, increasing=True))
 _BACK = 0.125  # spacing of the samples that are extrapolated, as a share of centre to edge
 
@@ -114,8 +112,8 @@ class Grid:
         return moments(self.points, self.weights)
 
     def normalised(self) -> "Grid":
-        # An error common to all nodes goes with the constant, unless it is too large to measure.
-        doubt = np.where(self.doubt < 1, self.doubt - self.doubt.min(), 1.0)
+        # Much of an error common to all nodes goes with the constant, if it is small.
+        doubt = np.where(self.doubt < 1, self.doubt - self.doubt.min() / 2, 1.0)
         return Grid(self.origin, self.axes, self.log - self.log_mass, doubt)
 
     def at(self, points: Array) -> Values:
@@ -125,30 +123,41 @@ class Grid:
         offsets[:, lost] = 0
         reach = np.maximum(abs(offsets).max(axis=0) / centre, 1.0)
         offsets /= reach
-        log = self._interpolated(centre + offsets)
-        doubt = self.doubt[tuple(np.rint(centre + offsets).astype(int))]
+        log, doubt = self._interpolated(centre + offsets)
         if (outside := reach > 1).any():
             rays = offsets[:, None, outside] * (1 - _BACK * np.arange(1, 4))[:, None]
-            inner = self._interpolated(centre + rays.reshape(len(rays), -1)).reshape(3, -1)
-            beyond = _extrapolated(np.vstack([log[outside], inner]), (reach[outside] - 1) / _BACK)
+            inner = self._interpolated(centre + rays.reshape(len(rays), -1)).log.reshape(3, -1)
+            samples = np.vstack([log[outside], inner])
+            beyond = _extrapolated(samples, (reach[outside] - 1) / _BACK, self.log.max())
             log[outside], doubt[outside] = beyond.log, np.minimum(doubt[outside] + beyond.doubt, 1)
         log[lost] = -np.inf
         return Values(log, doubt)
 
     @cached_property
-    def _windows(self) -> Array:
-        return sliding_window_view(self.log, (STENCIL,) * self.log.ndim)
+    def fields(self) -> Array:
+        """What is interpolated, along a last axis. Any cruder rule would smear doubt inwards."""
+        return np.stack([self.log, np.log(self.doubt + _CERTAIN)], axis=-1)
 
-    def _interpolated(self, index: Array) -> Array:
-        firsts, weights = zip(*[stencil(row, len(self.log)) for row in index], strict=True)
-        values = self._windows[firsts]
-        highest = values.reshape(len(values), -1).max(axis=1)
-        for along in weights:
-            values = np.einsum("pk...,pk->p...", values, along)
-        return np.minimum(values, highest + OVERSHOOT)
+    def _interpolated(self, index: Array) -> Values:
+        size, n = len(self.log), self.log.ndim
+        firsts, weights = zip(*[stencil(row, size) for row in index], strict=True)
+        strides = size ** np.arange(n)[::-1]
+        nodes = (strides @ firsts)[:, None] + (strides @ lattice(n, STENCIL)).astype(int)
+        product = weights[0]
+        for along in weights[1:]:
+            product = np.einsum("pi,pj->pij", product, along).reshape(len(along), -1)
+        return interpolated(product[:, None], self.fields.reshape(-1, 2).take(nodes, axis=0))
 
 
-def _extrapolated(samples: Array, s: Array) -> Values:
+def interpolated(weights: Array, fields: Array) -> Values:
+    """From one row of weights for each point, and the fields at the nodes that they read."""
+    log, log_doubt = np.moveaxis((weights @ fields)[..., 0, :], -1, 0)
+    # No resolved peak rises far above its nodes; a polynomial through a cliff would.
+    log = np.minimum(log, fields[..., 0].max(axis=-1) + 0.25)
+    return Values(log, np.exp(np.minimum(log_doubt, 0.0)))
+
+
+def _extrapolated(samples: Array, s: Array, peak: float) -> Values:
     """A falling parabola through samples from the edge inwards, at s spacings past the edge.
 
     The cubic through all four samples says how far that can be trusted.
@@ -157,5 +166,7 @@ def _extrapolated(samples: Array, s: Array) -> Values:
     second, third = edge - 2 * a + b, edge - 3 * a + 3 * b - c
     slope = edge - a + second / 2
     cubic = edge + s * (slope + s * second / 2) + third * s * (s + 1) * (s + 2) / 6
-    log = edge + s * (np.minimum(slope, 0) + s * np.minimum(second, 0) / 2)
+    # A tail that stayed level would draw the next grid after it without end.
+    slope = np.minimum(slope, (edge - peak) * _BACK / 4)
+    log = edge + s * (slope + s * np.minimum(second, 0) / 2)
     return Values(log, abs(cubic - log))

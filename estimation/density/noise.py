@@ -8,12 +8,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 from ..compiler import Array, require
 from ..linalg import Matrix, Vector
 from ..model import Motion
-from .fit import DEPTH, SIGNIFICANT, Box, fit, support, tabulate, tabulated
-from .grid import OVERSHOOT, STENCIL, Density, Grid, Values, lattice, log_sum, moments, stencil
+from .fit import DEPTH, SIGNIFICANT, Box, fit, tabulate, tabulated
+from .grid import STENCIL, Density, Grid, Values, interpolated, lattice, log_sum, moments, stencil
 from .transport import determinant, kicked, surviving
 
 # The tail of a spread density draws on its source still further out.
-SOURCE_DEPTH = 1.6 * DEPTH
+_DEEPER = 1.6
 _RESOLVED = 1.2  # the σ, in cells, from which a sum over nodes integrates a Gaussian kernel
 _BLOCK = 200_000  # terms summed at a time
 _MOST_KERNELS = 20_000
@@ -28,7 +28,7 @@ def _hermite(order: int) -> tuple[Vector, Vector]:
 
 def convolved(density: Density, Q: Matrix, tolerance: float) -> Grid:
     """The density of x + w, w ~ N(0, Q), for any Q: on axes where w's parts are independent."""
-    grid = fit(density, tolerance, SOURCE_DEPTH, Q)
+    grid = fit(density, tolerance, _DEEPER, Q)
     inverse = np.linalg.inv(grid.axes)
     variances = (inverse @ Q @ inverse.T).diagonal()
     for axis, variance in enumerate(variances):
@@ -39,13 +39,14 @@ def convolved(density: Density, Q: Matrix, tolerance: float) -> Grid:
 
 def _convolved_along(grid: Grid, axis: int, sigma: float) -> Grid:
     """Lengths are in cells here."""
-    size = len(grid.log)
+    size, depth = len(grid.log), DEPTH[grid.log.ndim]
     log, doubt = (a.swapaxes(axis, -1).reshape(-1, size) for a in (grid.log, grid.doubt))
+    fields = grid.fields.swapaxes(axis, -2).reshape(-1, size, 2)
     y: Array = np.arange(size)
-    height = log.max(axis=0) - log.max() + 1.15 * DEPTH
+    height = log.max(axis=0) - log.max() + 1.15 * depth
     y_live, reach = y[height > 0], sigma * np.sqrt(2 * height[height > 0])
     low, high = (y_live - reach).min(), (y_live + reach).max()
-    band = min(size, int(2 * sigma * np.sqrt(2 * SOURCE_DEPTH)))
+    band = min(size, int(2 * sigma * np.sqrt(2 * _DEEPER * depth)))
 
     def by_nodes(z: Vector) -> Values:
         near = np.clip(z.astype(int) - band // 2, 0, size - band)[:, None] + np.arange(band)
@@ -56,10 +57,9 @@ def _convolved_along(grid: Grid, axis: int, sigma: float) -> Grid:
         w, log_weights = _hermite(8 + int(20 * sigma))
         source = np.clip(z[:, None] - sigma * w, 0, size - 1)
         first, weights = stencil(source.ravel(), size)
-        read = log.T[first[:, None] + np.arange(STENCIL)]
-        values = np.minimum((weights[:, None] @ read)[:, 0], read.max(axis=1) + OVERSHOOT).T
-        terms = values.reshape(-1, *source.shape) + log_weights
-        return log_sum(terms, doubt[:, np.rint(source).astype(int)])
+        read = fields.take(first[:, None] + np.arange(STENCIL), axis=1)
+        terms, doubts = (a.reshape(-1, *source.shape) for a in interpolated(weights[:, None], read))
+        return log_sum(terms + log_weights, doubts)
 
     if sigma < _RESOLVED:
         spread, low, high = between_nodes, max(low, 0), min(high, size - 1)
@@ -74,7 +74,7 @@ def _convolved_along(grid: Grid, axis: int, sigma: float) -> Grid:
         np.hstack(column).reshape(*grid.log.shape[1:], count).swapaxes(axis, -1).copy()
         for column in zip(*blocks, strict=True)
     )
-    doubt[log < log.max() - 1.4 * DEPTH] = 1.0  # here the source's own tails would have counted
+    doubt[log < log.max() - 1.4 * depth] = 1.0  # here the source's own tails would have counted
     axes: Matrix = grid.axes.copy()
     axes[:, axis] *= z[1] - z[0]
     return Grid(grid.origin + z[0] * grid.axes[:, axis], axes, log, doubt)
@@ -116,8 +116,7 @@ def kernels_needed(grid: Grid, motion: Motion, depth: float) -> float:
     """How many nodes it takes for the kernels of neighbours to overlap, down to this depth."""
     means, Q = _kernels(grid, motion)
     n, inverses = len(means), _inverses(Q)
-    live = support(grid.points, grid.log.ravel(), grid.weights, depth)
-    live &= grid.log.ravel() > grid.log.max() - depth
+    live = grid.log.ravel() > grid.log.max() - depth
     apart = np.zeros(grid.log.size)
     for axis in range(n):
         step = np.gradient(means.reshape(n, *grid.log.shape), axis=axis + 1).reshape(n, -1)
@@ -130,13 +129,13 @@ def kernels_needed(grid: Grid, motion: Motion, depth: float) -> float:
 def mixed(grid: Grid, motion: Motion, tolerance: float) -> Density:
     """The Chapman-Kolmogorov integral as a sum of Gaussians, one for each node, for any f and G."""
     n, before = grid.log.ndim, tabulated(grid)
-    grid = fit(before, tolerance, SOURCE_DEPTH)
+    grid = fit(before, tolerance, _DEEPER)
     require(
         kernels_needed(grid, motion, SIGNIFICANT) <= _MOST_KERNELS,
         "the dynamics fold the density or scale its noise, with too little noise for a grid "
         "to resolve the result",
     )
-    wanted = min(kernels_needed(grid, motion, DEPTH), _MOST_KERNELS)
+    wanted = min(kernels_needed(grid, motion, DEPTH[n]), _MOST_KERNELS)
     if wanted > grid.log.size:
         box = Box(grid.origin, grid.axes * (len(grid.log) - 1))
         grid = tabulate(before, box, int(np.ceil(wanted ** (1 / n))))
@@ -144,7 +143,7 @@ def mixed(grid: Grid, motion: Motion, tolerance: float) -> Density:
     means, Q = _kernels(grid, motion)
     inverses = _inverses(Q)
     kept = surviving(np.vstack([means, inverses.trace()]), grid.weights)
-    kept &= grid.log.ravel() > grid.log.max() - SOURCE_DEPTH
+    kept &= grid.log.ravel() > grid.log.max() - _DEEPER * DEPTH[n]
     means, Q, inverses = means[:, kept], Q[..., kept], inverses[..., kept]
     # Where the outermost kernels prevail, those left out would have counted too.
     around = sliding_window_view(np.pad(kept.reshape(grid.log.shape), 1), (3,) * n)
@@ -163,7 +162,7 @@ def mixed(grid: Grid, motion: Motion, tolerance: float) -> Density:
         parts = np.array_split(powers, 1 + len(powers) * len(weights) // _BLOCK)
         return Values(*np.hstack([log_sum(part @ coefficients, doubt) for part in parts]))
 
-    reach = np.sqrt(2 * np.maximum(np.log(weights / weights.max()) + DEPTH, 0))
+    reach = np.sqrt(2 * np.maximum(np.log(weights / weights.max()) + DEPTH[n], 0))
     roots = np.linalg.cholesky(Q.T[reach > 0]) * reach[reach > 0, None, None]
     directions = lattice(n, 2) * 2 - 1
     directions = np.hstack([directions / np.sqrt(n), np.eye(n), -np.eye(n)])

@@ -14,6 +14,7 @@ from .fit import support
 from .grid import Density, Grid, pulled
 
 _NEWTON_STEPS = 40
+_PATH_STEPS = 2_000  # far fewer than one estimate may take, because a grid has so many paths
 _RUNAWAY = 1e12  # a point that has moved this many σ is on its way to infinity
 
 
@@ -47,14 +48,17 @@ def _along(
         v, divergence = velocity(y[0], sign * s)
         return v * sign, np.array([divergence * sign])
 
-    def attempt(old: Parts, s: Number, h: Number) -> tuple[Parts, Number]:
+    def attempt(carry: tuple[Parts, Number], s: Number, h: Number) -> tuple[Any, Number]:
+        old, steps = carry
+        require(steps < _PATH_STEPS, "runs away")
         new, error = runge_kutta(rate, old, s, h)
         scale = sigma + 1e-3 * abs(x)
         require(finite(*old) & (relative_square(old[0] - x, scale) < _RUNAWAY**2), "runs away")
-        return new, relative_square(error[0], scale + abs(old[0] - x)) + (error[1][0] / 10) ** 2
+        square = relative_square(error[0], scale + abs(old[0] - x)) + (error[1][0] / 10) ** 2
+        return (new, steps + 1.0), square
 
     start: Parts = (x, np.zeros(1))
-    end, gain = integrate(attempt, start, 0.0, abs(span))
+    (end, gain), _ = integrate(attempt, (start, 0.0), 0.0, abs(span))
     return end, gain[0]
 
 
@@ -153,6 +157,6 @@ def surviving(images: Array, weights: Vector) -> Array:
     kept = np.asarray(np.isfinite(images).all(axis=0))
     require(
         weights[~kept].sum() < NEGLIGIBLE,
-        "part of the density runs away to infinity, or to where the dynamics are undefined",
+        "part of the density runs away, or goes where the dynamics are undefined or too stiff",
     )
     return kept

@@ -23,7 +23,12 @@ _FIRST_INSTANT = 1e-3  # of a gap: so short that noise spreads a point into a Ga
 class Options(NamedTuple):
     tolerance: Annotated[
         float,
-        Option("Share of the probability that a grid may misplace in a step", 1e-9, 1e-3, log=True),
+        Option(
+            "Share of the probability that a step may misplace; ten times this with two states",
+            1e-9,
+            1e-4,
+            log=True,
+        ),
     ] = 1e-6
 
 
@@ -42,13 +47,17 @@ class Conditional(NamedTuple):
     shape: Shape | None = None  # None while the density is still N(x, P)
 
 
+def _tolerance(belief: Conditional, options: Options) -> float:
+    return options.tolerance * 10.0 ** (len(belief.x) - 1)
+
+
 def shape_of(belief: Conditional, options: Options) -> Shape:
     if belief.shape:
         return belief.shape
     L = cholesky(belief.P)
     require(L.diagonal().all(), "the density lies on a line, which a grid cannot hold")
     density = normal(belief.x, L)
-    return Shape(density, fit(density, options.tolerance), Past(density.at))
+    return Shape(density, fit(density, _tolerance(belief, options)), Past(density.at))
 
 
 def _summarised(density: Density, grid: Grid, before: Shape, model: Model) -> Conditional:
@@ -83,7 +92,7 @@ def predict(belief: Conditional, motion: Motion, options: Options) -> Conditiona
     shape = shape_of(belief, options)
     if at_rest(shape.grid, motion):
         return belief._replace(shape=shape)
-    return _summarised(*predicted(shape.grid, motion, options.tolerance), shape, model)
+    return _summarised(*predicted(shape.grid, motion, _tolerance(belief, options)), shape, model)
 
 
 def update(belief: Conditional, sensor: Sensor, options: Options) -> tuple[Conditional, Innovation]:
@@ -92,7 +101,7 @@ def update(belief: Conditional, sensor: Sensor, options: Options) -> tuple[Condi
         return belief, gaussian.update(gaussian.Gaussian(belief.x, belief.P), sensor, None)[1]
     prior = shape_of(belief, options)
     density, grid, innovation = condition(
-        prior.density, prior.grid, prior.past.at, sensor, options.tolerance
+        prior.density, prior.grid, prior.past.at, sensor, _tolerance(belief, options)
     )
     return _summarised(density, grid, prior, sensor.model), innovation
 

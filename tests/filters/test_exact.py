@@ -10,22 +10,13 @@ from scipy.stats import norm
 import estimation
 from estimation.density.history import history
 from tests.support import linear, small
+from tests.support.weighted import assert_moments
 
 GROWTH = {
     "dynamics": ["x/2 + 25*x/(1 + x^2) + 8*cos(1.2*t)"],
     "measurements": {"y": "x^2/20"},
     "P0": [5],
 }
-
-
-def assert_density(done, row, x, log, rtol=1e-6):
-    """The mean to `rtol` of σ and the variance to `rtol`, against points x with log weights."""
-    assert not done.failures
-    weights = np.exp(log - log.max())
-    mean = np.average(x, weights=weights)
-    variance = np.average((x - mean) ** 2, weights=weights)
-    assert_allclose(done.record.x[0, row, 0], mean, rtol=0, atol=rtol * np.sqrt(variance))
-    assert_allclose(done.record.P[0, row, 0, 0], variance, rtol=rtol)
 
 
 @pytest.mark.parametrize("time", ["continuous", "discrete"])
@@ -54,7 +45,7 @@ def test_follows_two_peaks(Q, R):
         p *= norm.pdf(y[t], x**2 / 20, np.sqrt(R))
         assert_allclose(done.record.log_likelihood[0, t], np.log(p.sum() * dx), atol=1e-5)
         p /= p.sum() * dx
-        assert_density(done, t, x, np.log(p + 1e-300), 1e-5)
+        assert_moments(done, t, x, np.log(p + 1e-300), 1e-5)
 
 
 @pytest.mark.parametrize(
@@ -71,7 +62,7 @@ def test_finds_a_narrow_posterior(x0, P0, R, y):
     model = {"measurements": {"y": "x^2 + x^3"}, "x0": [x0], "P0": [P0], "Q": [0], "R": [R]}
     x = np.linspace(-1.5, 2.5, 400_001)
     log = -((x - x0) ** 2) / (2 * P0) - sum((each - x**2 - x**3) ** 2 for each in y) / (2 * R)
-    assert_density(small.track("exact", y, **model), -1, x, log)
+    assert_moments(small.track("exact", y, **model), -1, x, log)
 
 
 def test_without_noise_it_follows_the_closed_form_path():
@@ -80,7 +71,7 @@ def test_without_noise_it_follows_the_closed_form_path():
     start = np.linspace(0.01, 0.6, 4001)[:, None]
     x = 1 / (1 + (1 / start - 1) * np.exp(-t))
     log = norm.logpdf(start[:, 0], 0.3, 0.03) + norm.logpdf(y, x, 0.05).sum(axis=1)
-    assert_density(small.track("exact", y, t, R=[0.0025], **model), -1, x[:, -1], log, 1e-5)
+    assert_moments(small.track("exact", y, t, R=[0.0025], **model), -1, x[:, -1], log, 1e-5)
 
 
 @pytest.mark.parametrize("Q", [0, 1e-8, 1e-4, 1])
@@ -110,7 +101,7 @@ def test_a_double_well_against_finite_differences(P0):
     p = norm.pdf(x, 0.2, np.sqrt(P0)) if P0 else 1.0 * np.isclose(x, 0.2)
     for row, gap in enumerate([0.5, 1.0]):
         p = expm(forward * gap) @ p * norm.pdf(y[row], x**2, np.sqrt(0.1))
-        assert_density(done, row, x, np.log(abs(p) + 1e-300), 1e-4)
+        assert_moments(done, row, x, np.log(abs(p) + 1e-300), 1e-4)
 
 
 @pytest.mark.parametrize("P0", [0.01, 0])
@@ -140,7 +131,7 @@ def test_discrete_noise_that_depends_on_the_state():
 def test_measurement_noise_that_depends_on_the_state():
     done = small.track("exact", [2], [0], sensors={"y": {"noise": "exp(x/4)"}})
     x = np.linspace(-9, 9, 2001)
-    assert_density(done, 0, x, norm.logpdf(x) + norm.logpdf(2, x, np.exp(x / 4)))
+    assert_moments(done, 0, x, norm.logpdf(x) + norm.logpdf(2, x, np.exp(x / 4)))
 
 
 def test_a_sensor_with_a_jump():
@@ -157,6 +148,11 @@ def test_the_innovation_has_the_exact_moments_of_the_measurement():
 def test_the_prior_holds_at_the_start(t, expected):
     x, P = small.moments("exact", [2], [t])
     assert_allclose([x[0, 0], P[0, 0, 0]], expected)
+
+
+def test_a_decay_much_faster_than_the_gap():
+    x, P = small.moments("exact", [np.nan], time="continuous", dynamics=["100*(2 - x)"])
+    assert_allclose([x[0, 0], P[0, 0, 0]], [2, 1 / 200], rtol=1e-6)
 
 
 def test_a_huge_prior_and_a_fine_sensor():
@@ -205,6 +201,7 @@ def test_says_when_it_cannot_resolve_the_density(model, reason):
     ("model", "reason"),
     [
         ({"R": [0]}, "R is singular"),
+        ({"states": ["x", "v"], "dynamics": ["x", "v"], "P0": [1, 0]}, "to a line"),
         ({"states": ["x", "b", "c"], "dynamics": ["x", "b", "c"]}, "this model has 3"),
         ({"angles": ["x"], "dynamics": ["mod(x, 2*pi)"]}, "cut an angle"),
     ],
