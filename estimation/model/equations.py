@@ -7,7 +7,7 @@ import sympy
 
 from ..errors import InputError, under
 from .formulas import Formulas, Scope
-from .functions import Atan2, Mod, Where
+from .functions import Atan2, Floor, Mod, Sign, Where
 from .parse import NAME, RESERVED, parse
 
 Named = tuple[tuple[str, str], ...]
@@ -74,6 +74,11 @@ class Equations:
         return _affine(self.f) and not (self.G and self.G.depends_on_state)
 
     @cached_property
+    def switched_dynamics(self) -> bool:
+        """Whether f or G may jump as the state varies."""
+        return any(part and _steered(part, Where, Sign, Floor, Mod) for part in (self.f, self.G))
+
+    @cached_property
     def linear_measurements(self) -> bool:
         return _affine(self.h) and not self.noise.depends_on_state
 
@@ -119,13 +124,18 @@ class Equations:
 
 def _affine(formulas: Formulas) -> bool:
     """A constant Jacobian is not enough: sign(x) and floor(x) have one too."""
+    return not (_steered(formulas, sympy.Function) or formulas.derivative.depends_on_state)
+
+
+def _steered(formulas: Formulas, *functions: type) -> bool:
+    """Whether the state reaches an argument of one of these functions, or a `where`'s condition."""
     scope = formulas.scope
     parts = [*formulas.expressions.flat, *[scope.definitions.get(s, s) for s in formulas.uses]]
-    for call in set().union(*[part.atoms(sympy.Function) for part in parts]):
+    for call in set().union(*[part.atoms(*functions) for part in parts]):
         steering = call.args[:1] if isinstance(call, Where) else call.args
         if any(not scope.uses(argument).isdisjoint(scope.states) for argument in steering):
-            return False
-    return not formulas.derivative.depends_on_state
+            return True
+    return False
 
 
 @lru_cache(128)
