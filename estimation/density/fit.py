@@ -7,7 +7,7 @@ import numpy as np
 
 from ..compiler import Array, FailedError, require
 from ..linalg import Matrix, Vector
-from .grid import Density, Grid, Values, lattice, moments
+from .grid import Density, Grid, Values, interpolation_error, lattice, moments
 
 # By dimension, how far a grid reaches below the log density's peak: 10σ or 8σ, for a Gaussian.
 DEPTH = {1: 50.0, 2: 32.0, 3: 32.0}
@@ -136,7 +136,7 @@ def _shares(grid: Grid, ceiling: Vector) -> Vector:
 
 def _inspect(log: Array) -> tuple[Vector, Vector]:
     """Near each node: how high the log density could be, and the grid's relative error."""
-    ceiling, error = log.copy(), np.zeros(log.shape)
+    ceiling, error = log.copy(), interpolation_error(log)
     for axis in range(log.ndim):
         top, wrong = ceiling.swapaxes(0, axis), error.swapaxes(0, axis)
         bend = -np.diff(log.swapaxes(0, axis), 2, axis=0)
@@ -145,9 +145,8 @@ def _inspect(log: Array) -> tuple[Vector, Vector]:
         top[2:-2] += peak / 2
         top[:2] += peak[0] / 2
         top[-2:] += peak[-1] / 2
-        # The errors of summing a Gaussian of this curvature, and of interpolating.
+        # The error of summing a Gaussian of this curvature.
         wrong[2:-2] += 100 * np.exp(-np.minimum(2 * np.pi**2 / peak, 100))
-        wrong[3:-3] += 5 / 1024 * abs(np.diff(bend, 4, axis=0))
     return ceiling.ravel(), np.minimum(error.ravel(), 1.0)
 
 

@@ -10,7 +10,8 @@ from ..model import Model, Motion, Row
 from ..model.motion import Transition
 from .fit import DEPTH, WORST, fit, tabulated
 from .grid import Density, Grid
-from .noise import convolved, kernels_needed, mixed, stirred
+from .mixture import MOST_KERNELS, kernels_needed, mixed
+from .noise import convolved, stirred
 from .transport import drifted, folds, mapped, noise_columns
 
 _FEW_KERNELS = 1024
@@ -46,9 +47,10 @@ def _discrete(grid: Grid, motion: Motion, tolerance: float) -> Density:
     model = motion.model
     if noise_varies(model) or folds(grid, motion):
         return mixed(grid, motion, tolerance)
-    # Where f is nearly flat, f(x) has a spike that the sum of kernels never has to resolve.
-    curved = len(model.x0) == 1 and not model.equations.linear_dynamics
-    if curved and kernels_needed(grid, motion, DEPTH[1]) <= _FEW_KERNELS:
+    # Where f is nearly flat or jumps, f(x) has detail that the sum of kernels never has to resolve.
+    n, equations = len(model.x0), model.equations
+    affordable = MOST_KERNELS[n] if equations.switched_dynamics else _FEW_KERNELS
+    if not equations.linear_dynamics and kernels_needed(grid, motion, DEPTH[n]) <= affordable:
         return mixed(grid, motion, tolerance)
     Q = motion.noise(grid.moments[0], motion.row.since)
     density = mapped(grid, motion)

@@ -69,6 +69,15 @@ def stencil(index: Array, size: int) -> tuple[Array, Array]:
     return first, powers.T @ _LAGRANGE
 
 
+def interpolation_error(values: Array) -> Array:
+    """Midway to the next node, from the first difference that the stencil leaves out."""
+    error = np.zeros(values.shape)
+    for axis in range(values.ndim):
+        sixth = np.diff(values.swapaxes(0, axis), STENCIL, axis=0)
+        error.swapaxes(0, axis)[3:-3] += 5 / 1024 * abs(sixth)
+    return error
+
+
 def log_sum(terms: Array, doubt: Array) -> Values:
     """The sum over the last axis of densities given as logarithms. `terms` is overwritten."""
     top = terms.max(axis=-1, keepdims=True)

@@ -120,6 +120,8 @@ def objection(model: Model, options: Options) -> str | None:
         return "it is exact only for noises that are white and independent of each other"
     if model.equations.state_cuts:
         return "the dynamics cut an angle in two; leave the wrapping to `angles`"
+    if model.equations.continuous and model.equations.switched_dynamics:
+        return "its forward equation needs dynamics without jumps; min, max and abs are allowed"
     if n > 1 and model.equations.continuous and noise_varies(model):
         return "in continuous time, noise that depends on the state is solved for one state only"
     return exact_measurement(model)
@@ -145,7 +147,8 @@ METHODS = [
             ),
             "Beyond two states, for cost. It stops, and says so, when the density has detail too "
             "fine for its grid or the data lead far into a tail that it has dropped. A spike in f "
-            "or h that falls wholly between two nodes goes unseen.",
+            "or h that falls wholly between two nodes goes unseen, and at a jump "
+            "the error can reach about 1% of σ.",
             "Jazwinski, Theorem 6.1 and §9.8",
         ),
         start,

@@ -85,6 +85,18 @@ def test_moments_of_a_square():
     assert_allclose([x[0, 0], P[0, 0, 0]], [5, 16 + 2 + 1], rtol=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("f", "mean", "square", "rtol"),
+    [
+        ("abs(x)", 2 * norm.pdf(0.3) + 0.3 * (2 * norm.cdf(0.3) - 1), 1.09, 1e-5),
+        ("where(x > 0, 1, 0)", norm.cdf(0.3), norm.cdf(0.3), 1e-3),
+    ],
+)
+def test_a_map_with_a_kink_or_a_jump(f, mean, square, rtol):
+    x, P = small.moments("exact", [np.nan], dynamics=[f], x0=[0.3], Q=[0.1])
+    assert_allclose([x[0, 0], P[0, 0, 0]], [mean, square - mean**2 + 0.1], rtol=rtol)
+
+
 @pytest.mark.parametrize("P0", [0.1, 0])
 def test_a_double_well_against_finite_differences(P0):
     t, y = [0.5, 1.5], [0.3, 0.8]
@@ -201,6 +213,8 @@ def test_says_when_it_cannot_resolve_the_density(model, reason):
     ("model", "reason"),
     [
         ({"R": [0]}, "R is singular"),
+        ({"time": "continuous", "dynamics": ["-sign(x)"]}, "without jumps"),
+        ({"sensors": {"y": {"correlation_time": 2}}}, "white"),
         ({"states": ["x", "v"], "dynamics": ["x", "v"], "P0": [1, 0]}, "to a line"),
         ({"states": ["x", "b", "c"], "dynamics": ["x", "b", "c"]}, "this model has 3"),
         ({"angles": ["x"], "dynamics": ["mod(x, 2*pi)"]}, "cut an angle"),

@@ -7,6 +7,7 @@ from scipy.stats import norm
 
 import estimation
 from tests.support import linear, small
+from tests.support.disguise import disguised
 from tests.support.weighted import assert_moments, normal_points
 
 
@@ -26,10 +27,7 @@ def test_its_integrals_equal_the_kalman_filter_too(n, rank):
     if rank < n:
         columns = np.array([[1.0, 0.3], [0.7, -0.2], [0.1, 0.9]])
         problem = problem.but(Q=0 * problem.Q, P0=columns @ columns.T)
-    experiment = problem.experiment("gaussian")
-    # Linear wherever the density is, but not so that the filter could tell.
-    disguised = {y: f"max({h}, -1000)" for y, h in experiment.model.measurements.items()}
-    experiment = experiment.changed(model={"measurements": disguised})
+    experiment = disguised(problem.experiment("gaussian"))
     ours, kalman = estimation.run(experiment).outcomes[0].track.record, linear.record(problem, "kf")
     linear.assert_moments(ours, *problem.filtered(), 1e-6)
     assert_allclose(ours.log_likelihood, kalman.log_likelihood, atol=1e-6)

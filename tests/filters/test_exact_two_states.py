@@ -8,6 +8,7 @@ from scipy.stats import norm
 
 import estimation
 from tests.support import linear, small
+from tests.support.disguise import disguised
 from tests.support.weighted import assert_moments, normal_points
 
 PENDULUM = {
@@ -28,6 +29,14 @@ def test_equals_the_kalman_filter(time, noise):
     problem = linear.problem(time, n=2)
     Q = {"full": problem.Q, "slight": 1e-4 * problem.Q, "singular": np.outer([1, 0.5], [1, 0.5])}
     linear.assert_equals_kf(problem.but(Q=Q.get(noise, 0 * problem.Q)), "exact", 1e-6)
+
+
+@pytest.mark.parametrize("time", ["continuous", "discrete"])
+@pytest.mark.parametrize("n", [1, 2])
+def test_its_nonlinear_steps_equal_the_kalman_filter_too(time, n):
+    problem = linear.problem(time, n=n)
+    track = estimation.run(disguised(problem.experiment("exact"))).outcomes[0].track
+    linear.assert_moments(track.record, *problem.filtered(), 1e-6)
 
 
 def test_falling_body():
