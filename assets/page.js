@@ -3,8 +3,7 @@
   const lab = ((window.dash_clientside ??= {}).filterlab ??= {});
   const setProps = (id, props) => window.dash_clientside.set_props(id, props);
   const shown = {};
-  const seen = new Map(); // each widget's value as Dash last reported it
-  const expected = new Map(); // values that we set ourselves, which are no edits
+  const known = new Map(); // what each widget holds, as JSON; any other value is the user's edit
   let texts = {}, problems = {}, focused = null;
 
   function show(reply, waiting) {
@@ -15,22 +14,18 @@
       const region = document.getElementById(id);
       if (region.contains(document.activeElement)) focused = selector(document.activeElement);
       for (const widget of widgetsIn(children)) {
+        const name = widget.id.widget;
         // Text that was refused stays in its box, beside the reason.
-        if (problems[widget.id.widget] && typeof widget.value === "string" && "debounce" in widget) {
-          widget.value = seen.get(widget.id.widget) ? JSON.parse(seen.get(widget.id.widget)) : "";
-        }
-        expect(widget.id.widget, widget.value);
+        if (problems[name] && widget.debounce && known.has(name)) widget.value = JSON.parse(known.get(name));
+        changed(name, widget.value);
       }
       setProps(id, { children });
       if (id === "dialog") region[Array.isArray(children) ? "close" : "showModal"]();
     }
     for (const [widget, value] of Object.entries(reply.values)) {
-      const text = JSON.stringify(value);
-      if (text === (expected.get(widget) ?? seen.get(widget)) || waiting.has(widget)) continue;
       const element = document.getElementById(JSON.stringify({ widget }));
-      if (!element || (problems[widget] && element.matches("input"))) continue;
-      expect(widget, value);
-      setProps({ widget }, { value });
+      if (!element || waiting.has(widget) || (problems[widget] && element.matches("input"))) continue;
+      if (changed(widget, value)) setProps({ widget }, { value });
     }
     const progress = document.getElementById("progress");
     progress.hidden = reply.progress === null;
@@ -39,19 +34,10 @@
     paint();
   }
 
-  function expect(widget, value) {
-    const text = JSON.stringify(value ?? null);
-    if (text === seen.get(widget)) expected.delete(widget);
-    else expected.set(widget, text);
-  }
-
-  function changedByUser(widget, value) {
-    const text = JSON.stringify(value ?? null), before = seen.get(widget);
-    seen.set(widget, text);
-    if (text === before) return false;
-    const ours = text === expected.get(widget);
-    expected.delete(widget);
-    return !ours && before !== undefined;
+  function changed(widget, value) {
+    const before = known.get(widget);
+    known.set(widget, JSON.stringify(value ?? null));
+    return known.get(widget) !== before;
   }
 
   function* widgetsIn(node) {
@@ -103,7 +89,7 @@
   }, true);
 
   lab.page = {
-    shown, show, changedByUser,
+    shown, show, changed,
     forgetProblems: () => (problems = {}),
     say(message) {
       texts.notice = message;

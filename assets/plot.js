@@ -30,6 +30,11 @@
     if (moved.length) lab.session.ask();
   };
 
+  lab.click = (clicked) => {
+    const { x, y, customdata } = clicked?.points[0] ?? {};
+    if (clicked) lab.session.edit("click", { x, y, customdata });
+  };
+
   async function download(name) {
     const scenario = new URLSearchParams(lab.session.query()).get("scenario") ?? "filterlab";
     const [stem, format] = name.split(".");

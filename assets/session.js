@@ -5,7 +5,7 @@
   const lab = ((window.dash_clientside ??= {}).filterlab ??= {});
   const opened = new Set();
   let path = location.pathname, query = location.search.slice(1);
-  let edits = new Map(), wanted = false, busy = false, dragging = false, visits = 0, quiet;
+  let edits = new Map(), wanted = false, busy = false, dragging = false, visits = 0, work = null, quiet;
 
   function ask() {
     wanted = true;
@@ -23,7 +23,7 @@
       edits = dragging ? new Map(sent) : new Map();
       const request = {
         path, query, dragging, opened: [...opened], edits: [...sent.values()],
-        shown: lab.page.shown, axes: lab.plot.axes,
+        shown: lab.page.shown, axes: lab.plot.axes, work,
       };
       let reply;
       try {
@@ -34,6 +34,7 @@
       }
       if (visit !== visits) continue; // Back or Forward has overtaken it
       if (!request.dragging) query = reply.query;
+      work = reply.work;
       wanted ||= reply.again;
       lab.page.show(reply, new Set(edits.keys()));
       lab.plot.draw(reply.figure);
@@ -125,9 +126,11 @@
     if (!target) return;
     const { action, value, toggle: name, closes, page } = target.dataset;
     if (page) {
-      if (event.ctrlKey || event.metaKey) return void (target.href = `${page}?${query}`);
+      // A link keeps the experiment, unless it names another in `data-query`.
+      const linked = target.dataset.query ?? query;
+      if (event.ctrlKey || event.metaKey) return void (target.href = `${page}?${linked}`);
       event.preventDefault();
-      go(page);
+      go(page, linked);
       return remember(0);
     }
     if (closes) opened.delete(closes);
@@ -141,7 +144,7 @@
     start: () => void ask(),
     widgets() {
       for (const { id, value } of window.dash_clientside.callback_context.inputs_list[0]) {
-        if (!lab.page.changedByUser(id.widget, value)) continue;
+        if (!lab.page.changed(id.widget, value)) continue;
         if (held) held.set(id.widget, value);
         else edit(id.widget, value);
       }

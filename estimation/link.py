@@ -37,7 +37,7 @@ def encode(experiment: Experiment) -> str:
 def differences(experiment: Experiment) -> Document:
     """The shortest document that resolves to this experiment."""
     document = experiment.document()
-    names = {key: document[key] for key in ("scenario", "preset") if key in document}
+    names: Document = {key: document[key] for key in ("scenario", "preset") if key in document}
     base = Experiment.resolve(names).document() if names else {"format": 1}
     changes = names | _changed(document, base, ())
     if _ordered(merged(base, changes)) == _ordered(document):

@@ -27,7 +27,7 @@ _MOST_RMSE_COLUMNS = 4
 
 
 def _unavailable(experiment: Experiment) -> dict[str, str]:
-    reasons = {}
+    reasons: dict[str, str] = {}
     if compute.world(experiment).sample.truth is None:
         reasons |= dict.fromkeys(("error", "normalised", "ratio"), "These data have no truth")
     if len(quantities(experiment)) < 2:
@@ -80,7 +80,8 @@ def screen(visit: Visit) -> Screen:
     below, symbols = notes(experiment)
     for lost in world.sample.blown_up.values():
         texts["warning"] = f"The true state blew up at t = {short(lost.t, 6)}: {lost.reason}."
-    return Screen(view.sheet.figure(), scores, below, texts | symbols, compute.progress(entries))
+    figure, progress = view.sheet.figure(), compute.progress(entries)
+    return Screen(figure, scores, notes=below, texts=texts | symbols, progress=progress)
 
 
 PAGE = Page("/", "Run", "Workbench", toolbar, screen)

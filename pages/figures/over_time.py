@@ -154,8 +154,9 @@ def _gain_panel(view: RunView, name: str, measurement: str) -> None:
     if view.range != "all" and (bounds := ranges.extent(gains)):
         view.centre(panel, [], gains)
         if panel.y_range:
+            reach = panel.y_range[1]
             panel.y_range = ranges.padded(
-                np.clip([min(bounds[0], 0), max(bounds[1], 0)], *panel.y_range).tolist()
+                [max(min(bounds[0], 0), -reach), min(max(bounds[1], 0), reach)]
             )
 
 

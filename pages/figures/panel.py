@@ -178,8 +178,10 @@ class Panel:
         peak = later + int(np.where(outside, beyond, 0)[later:].argmax())
         side = 1 if self.mapped(y[peak]) > y_range[1] else -1
         elsewhere = np.flatnonzero(~(side * (self.mapped(y[:peak]) - y_range[side > 0]) > 0))
-        begins = float(np.clip(x[elsewhere[-1] + 1 if len(elsewhere) else 0], *sorted(x_range)))
-        text = f"{curve.name.split(' (')[0]} to {short(float(y[peak]))}"
+        begins = float(
+            np.clip(x[elsewhere[-1] + 1 if len(elsewhere) else 0], min(x_range), max(x_range))
+        )
+        text = curve.name.split(" (")[0] + (f" to {short(float(y[peak]))}" if later else "")
         return [
             _Sign(begins, side, curve.style, text, "triangle-up" if side > 0 else "triangle-down")
         ]
@@ -202,12 +204,13 @@ def _arranged(signs: list[_Sign], x_range: list[float]) -> tuple[list[_Sign], li
         close = [
             i for i, s in enumerate(placed) if s.side == sign.side and abs(s.x - sign.x) < reach
         ]
-        if len(close) < 2 or sign.symbol == "x":
+        bare = bool(close) and " to " not in sign.text + placed[close[-1]].text
+        if sign.symbol == "x" or (len(close) < 2 and not bare):
             rows.append(min(set(range(len(close) + 1)) - {rows[i] for i in close}))
             placed.append(sign)
         else:
             last = placed[close[-1]]
-            placed[close[-1]] = last._replace(text=f"{last.text}; {sign.text}")
+            placed[close[-1]] = last._replace(text=f"{last.text}, {sign.text}")
     return placed, rows
 
 

@@ -11,7 +11,7 @@ from ..shared import origin
 from ..shared.styles import TRUTH, Style, nth
 from ..shared.words import axis_title, short, title
 from . import ranges
-from .panel import Panel, literal
+from .panel import Panel, Trace, literal
 from .run_view import Drawn, RunView, quantities
 from .thinning import packed
 
@@ -48,7 +48,7 @@ def plane(view: RunView) -> None:
     if stations and pair == _stations_plane(view.experiment):
         x, y = np.array(list(stations.values())).T
         marker = {"symbol": "triangle-up", "size": 11, "color": _STATION.colour}
-        look = {
+        look: Trace = {
             "mode": "markers+text",
             "text": [*map(literal, stations)],
             "textposition": "top center",

@@ -41,7 +41,7 @@ def converged(errors: Sequence[Array], bands: Sequence[Array]) -> float | None:
     if not widths and not sizes:
         return None
     reach = max([min(width, 30 * min(widths)) for width in widths] + [min(sizes, default=0.0)])
-    reach = 1.3 * max([reach] + [size for size in sizes if size < 4 * reach])
+    reach = 1.3 * max([reach] + [size for size in sizes if size < 3 * reach])
     # What nearly fits is shown whole.
     peaks = [np.fmax.reduce(abs(curve), initial=0.0) for curve in (*errors, *bands)]
     return min(max([reach] + [1.05 * float(p) for p in peaks if p < 1.6 * reach]), 1e299)

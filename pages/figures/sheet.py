@@ -37,7 +37,8 @@ class Sheet:
         columns = self.columns or (1 if count <= 4 else 2 if count <= 8 else 3)
         rows = max(1, -(-count // columns))
         traces: list[Trace] = []
-        layout, drawn, in_legend = _layout(), {}, set()
+        drawn: dict[str, list[float]] = {}
+        layout, in_legend = _layout(), set()
         leaders: dict[str, int] = {}
         stacked = len({panel.x_title for panel in self.panels}) == 1
         gap = 0.045 if stacked and not any(p.heading for p in self.panels) else 0.16
@@ -100,6 +101,12 @@ class Sheet:
         )
 
 
+def blank(request: Request) -> dict[str, Any]:
+    sheet = Sheet(request, None)
+    sheet.layout = {"xaxis": {"visible": False}, "yaxis": {"visible": False}}
+    return sheet.figure()
+
+
 def _suffix(i: int) -> str:
     return str(i + 1) if i else ""
 
@@ -134,7 +141,11 @@ def _layout() -> dict[str, Any]:
 
 def _axis(title: str, bounds: list[float], scale: str) -> dict[str, Any]:
     return {
-        "title": {"text": "<br>".join(map(literal, title.split("\n"))), "font": {"size": 12}},
+        "title": {
+            "text": "<br>".join(map(literal, title.split("\n"))),
+            "font": {"size": 12},
+            "standoff": 6,
+        },
         "type": "log" if scale == "log" else "linear",
         "range": bounds,
         "gridcolor": _GRID,

@@ -9,6 +9,8 @@ from estimation.layers import Document
 
 from . import origin
 
+Action = Callable[[Experiment, Document, Any], None]  # changes the document, given a value
+
 
 def _choose_scenario(experiment: Experiment, document: Document, name: Any) -> None:
     document.clear()
@@ -72,7 +74,7 @@ def _set_filters(document: Document, specs: list[Document], tuning: int) -> None
     view.update({"tuning": tuning} if tuning else {})
 
 
-ACTIONS: dict[str, Callable[[Experiment, Document, Any], None]] = {
+ACTIONS: dict[str, Action] = {
     "scenario": _choose_scenario,
     "reset": _reset,
     "reseed": _reseed,

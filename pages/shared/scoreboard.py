@@ -43,7 +43,7 @@ def scoreboard(
         ("NIS", "Mean of residualᵀ S⁻¹ residual, and what it should be near"),
         ("Time", "To filter this run, without compiling"),
     ]
-    texts = {}
+    texts: dict[str, str] = {}
     for i, entry in enumerate(entries):
         cells = _cells(entry, names) if entry.outcome else []
         texts |= {f"score.{i}.{j}": cells[j] if cells else "–" for j in range(len(columns))}

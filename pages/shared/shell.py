@@ -5,6 +5,8 @@ from typing import Any
 
 from dash import ALL, ClientsideFunction, Dash, Input, dcc, html
 
+from estimation import Experiment
+
 from .controls import aria, data, live
 from .visit import Page, Region
 
@@ -31,6 +33,7 @@ def attach(app: Dash) -> None:
     callback: Any = app.clientside_callback
     callback(ClientsideFunction("filterlab", "widgets"), Input({"widget": ALL}, "value"))
     callback(ClientsideFunction("filterlab", "zoom"), Input("figure", "relayoutData"))
+    callback(ClientsideFunction("filterlab", "click"), Input("figure", "clickData"))
     callback(ClientsideFunction("filterlab", "start"), Input("stage", "id"))
 
 
@@ -41,20 +44,17 @@ def _layout() -> Any:
         html.Nav(id="navigation", **aria(label="Pages")),
         html.Details([html.Summary("Download"), html.Div(downloads)], className="menu"),
     ]
-    figure = dcc.Graph(id="figure", figure=_BLANK, config=_GRAPH, responsive=True)
+    plot = [
+        dcc.Graph(id="figure", figure=_BLANK, config=_GRAPH, responsive=True),
+        html.Button("Reset zoom", id="unzoom", hidden=True),
+        html.Progress(id="progress", hidden=True, **aria(label="Progress")),
+    ]
     stage = [
         html.P(className="notice", role="alert", **data(live="notice")),
         html.P(className="notice", role="alert", **data(live="warning")),
         live("hint", "hint", html.P),
         html.Div(id="toolbar"),
-        html.Div(
-            [
-                figure,
-                html.Button("Reset zoom", id="unzoom", hidden=True),
-                html.Progress(id="progress", hidden=True),
-            ],
-            className="plot",
-        ),
+        html.Div([html.Div(id="aside"), html.Div(plot, className="plot")], className="middle"),
         html.Div(id="summary"),
         live("changes", "changes", html.P),
     ]
@@ -69,16 +69,19 @@ def _layout() -> Any:
     )
 
 
-def navigation(pages: Mapping[str, Page], current: Page) -> Region:
+def navigation(pages: Mapping[str, Page], current: Page, experiment: Experiment) -> Region:
+    reasons = {path: page.objection(experiment) for path, page in pages.items()}
+
     def anchor(page: Page) -> Any:
-        here = aria(current="page") if page is current else {}
-        return html.A(page.name, href=page.path, **data(page=page.path), **here)
+        state = aria(current="page") if page is current else {}
+        if reason := reasons[page.path]:
+            state |= {"title": reason, "className": "greyed"}
+        return html.A(page.name, href=page.path, **data(page=page.path), **state)
 
-    def build() -> list[Any]:
-        entries = dict.fromkeys(page.entry for page in pages.values())
-        return [
-            html.Div([html.Span(entry), *[anchor(p) for p in pages.values() if p.entry == entry]])
-            for entry in entries
-        ]
+    def entry(name: str) -> Any:
+        anchors = [anchor(page) for page in pages.values() if page.entry == name]
+        return html.Div([html.Span(name), *anchors] if name not in names else anchors)
 
-    return Region(current.path, build)
+    names = [page.name for page in pages.values()]
+    entries = dict.fromkeys(page.entry for page in pages.values())
+    return Region((current.path, reasons), lambda: [entry(name) for name in entries])

@@ -13,6 +13,7 @@ from .scales import Linear, Log, around
 from .words import title, variance_unit
 
 SYMBOLS = {"P0": "P₀", "Q": "Q", "R": "R"}
+_DECADES = {"P0": (-4, 4), "Q": (-6, 3), "R": (-4, 4)}  # of each slider; the box takes any value
 _MEANING = {
     "P0": "Variance of the prior",
     "Q": "Process noise: a spectral density, or a variance per step for a discrete model",
@@ -48,7 +49,7 @@ class Tuned(NamedTuple):
             SYMBOLS[key],
             float(f"{scale:.6g}"),
             write,
-            Log(1.0, -6, 6),
+            Log(1.0, *_DECADES[key]),
             "× preset" if matrix(getattr(self.preset, key)).any() else "× typical",
             style="main",
             help=f"{_MEANING[key]}. Scales every entry",
@@ -80,7 +81,7 @@ class Tuned(NamedTuple):
             def write(document: Document, value: float) -> None:
                 at(*self.path, key)(document, [*values[:i], value, *values[i + 1 :]])
 
-            scale, unit = around(centres[i], spreads[i]), self.spec.units.get(name, "")
+            scale, unit = around(float(centres[i]), spreads[i]), self.spec.units.get(name, "")
             return Number(
                 self.name(key, name), title(self.spec, name), values[i], write, scale, unit
             )
@@ -118,7 +119,7 @@ class Tuned(NamedTuple):
             label,
             float(now[i, i]),
             write,
-            Log(float(self._reference(key)[1][i]), -6, 6),
+            Log(float(self._reference(key)[1][i]), *_DECADES[key]),
             variance_unit(self.spec, key, name),
             style=style,
             help=f"{_MEANING[key]}, for {name}",

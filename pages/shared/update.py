@@ -8,13 +8,14 @@ from typing import Any
 from estimation import Experiment, InputError, link
 from estimation.analysis.scores import window
 
+from ..figures.sheet import blank
 from . import compute, origin, panel
 from .actions import ACTIONS
 from .changes import changes
 from .controls import Group, Item
 from .dialogs import dialog
 from .shell import navigation
-from .visit import Edit, Page, Region, Request, Visit
+from .visit import Edit, Page, Region, Request, Screen, Visit
 
 OPENING = "scenario=falling-body-drag"
 
@@ -29,15 +30,16 @@ def update(request: Request, pages: Mapping[str, Page]) -> dict[str, Any]:
             experiment, notice = _edited(Visit(experiment, request), page, edit), ""
             problems[name] = ""
         except InputError as error:
-            problems[name] = error.problem[:1].upper() + error.problem[1:] + "."
+            problems[name] = _sentence(error.problem)
 
     visit = Visit(experiment, request)
-    side, toolbar, screen = panel.panel(visit), Group(page.toolbar(visit)), page.screen(visit)
+    side, (toolbar, screen) = panel.panel(visit), _page(visit, page)
     regions = {
-        "navigation": navigation(pages, page),
+        "navigation": navigation(pages, page, experiment),
         "panel": Region(side, side.render),
         "toolbar": Region(toolbar, toolbar.render),
         "summary": screen.summary,
+        "aside": screen.aside,
         "dialog": dialog(visit),
     }
     # Typesetting loads a large script, so the notes wait until the first figure is up.
@@ -45,7 +47,7 @@ def update(request: Request, pages: Mapping[str, Page]) -> dict[str, Any]:
     if not first:
         regions["notes"] = screen.notes
     if request.dragging:  # drawing a slider anew would take it from the hand
-        regions = {"summary": screen.summary}
+        regions = {"summary": screen.summary, "aside": screen.aside}
     fingerprints = {name: compute.digest(region.key) for name, region in regions.items()}
     return {
         "query": request.query if notice else link.encode(experiment),
@@ -69,8 +71,26 @@ def update(request: Request, pages: Mapping[str, Page]) -> dict[str, Any]:
         },
         "figure": screen.figure,
         "progress": screen.progress,
+        "work": screen.work,
         "again": first or screen.progress is not None,
     }
+
+
+def _page(visit: Visit, page: Page) -> tuple[Item, Screen]:
+    reason, toolbar = page.objection(visit.experiment), []
+    if reason is None:
+        try:
+            toolbar = page.toolbar(visit)
+            return Group(toolbar), page.screen(visit)
+        except InputError as error:
+            reason = _sentence(error.problem)
+    return Group(toolbar), Screen(blank(visit.request), texts={"hint": reason})
+
+
+def _sentence(clause: str) -> str:
+    first = clause.split(" ")[0]
+    start = clause[:1].upper() if first.isalpha() and first.isascii() else clause[:1]
+    return start + clause[1:] + ("" if clause.endswith((".", "?")) else ".")
 
 
 def _from_link(query: str) -> tuple[Experiment, str]:
@@ -78,7 +98,8 @@ def _from_link(query: str) -> tuple[Experiment, str]:
     try:
         return opened(query), ""
     except InputError as error:
-        notice = f"This link cannot be opened. {error}."
+        notice = f"This link cannot be opened: {error}"
+        notice = _sentence(notice)
     named = [pair for pair in query.split("&") if pair.startswith(("scenario=", "preset="))]
     for fallback in ("&".join(named), "&".join(named[:1])):
         try:
@@ -104,10 +125,11 @@ def _runnable(experiment: Experiment) -> Experiment:
 
 def _edited(visit: Visit, page: Page, edit: Edit) -> Experiment:
     document = deepcopy(visit.experiment.document())
-    if edit.name in ACTIONS:
-        ACTIONS[edit.name](visit.experiment, document, edit.value)
+    if action := page.actions.get(edit.name, ACTIONS.get(edit.name)):
+        action(visit.experiment, document, edit.value)
     else:
-        everything: Item = Group([panel.panel(visit), *page.toolbar(visit)])
+        toolbar = [] if page.objection(visit.experiment) else page.toolbar(visit)
+        everything: Item = Group([panel.panel(visit), *toolbar])
         name = edit.name.removesuffix("~")
         control = next((c for c in everything.controls() if c.name == name), None)
         if control is None:  # an earlier edit has taken the control away

@@ -1,6 +1,6 @@
 """What the browser asks, and what a page answers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ from pydantic import Field
 from estimation import Experiment
 from estimation.section import Pair, Section
 
+from .actions import Action
 from .controls import Item
 
 
@@ -35,6 +36,7 @@ class Request(Section):
     opened: list[str] = []  # folds and dialogs
     shown: dict[str, str] = {}  # the fingerprint of what each region shows
     axes: Axes = Axes()
+    work: Any = None  # what the last reply left with the browser, such as the sums of a study
 
 
 class Visit(NamedTuple):
@@ -56,9 +58,11 @@ EMPTY = Region(None, list)
 class Screen:
     figure: dict[str, Any]
     summary: Region = EMPTY  # under the figure
+    aside: Region = EMPTY  # beside it
     notes: Region = EMPTY  # below the fold
     texts: dict[str, str] = field(default_factory=dict)  # for the `live` elements of the regions
     progress: float | None = None  # set while work remains, and the browser then asks again
+    work: Any = None  # JSON that comes back with the next request; check it like any input
 
 
 class Page(NamedTuple):
@@ -67,3 +71,7 @@ class Page(NamedTuple):
     entry: str  # of the navigation
     toolbar: Callable[[Visit], list[Item]]
     screen: Callable[[Visit], Screen]
+    # Why the page does not apply to this experiment, as a sentence; it must be quick.
+    objection: Callable[[Experiment], str | None] = lambda experiment: None
+    # Its own buttons. "click" is a click in the figure, with the point's x, y and customdata.
+    actions: Mapping[str, Action] = {}
