@@ -148,9 +148,7 @@ def test_downloads(dashboard):
     saved = estimation.Experiment.resolve(
         tomllib.loads(dashboard.download("Experiment (TOML)").decode())
     )
-    results = pd.read_csv(
-        io.BytesIO(dashboard.download("Results (CSV)")), float_precision="round_trip"
-    )
+    results = pd.read_csv(io.BytesIO(dashboard.download("Results (CSV)")))
     np.testing.assert_array_equal(results.estimate, estimation.run(saved).frame().estimate)
     full = pd.read_csv(io.BytesIO(dashboard.download("Results in full (CSV)")))
     assert full["S[y:y]"][0] == 10 + 1 + 4
