@@ -32,10 +32,10 @@ class Track:
     between: Between | None = None
 
 
-def track(
-    filter: Filter, sample: Sample, *, detailed: bool = True, traced: bool = True, between: int = 0
-) -> Track:
-    """`detailed` keeps the prior, residual, S and K. `between` asks for points inside each gap."""
+def job_for(
+    filter: Filter, sample: Sample, *, detailed: bool = True, traced: bool = True
+) -> tuple[Job, Array | None]:
+    """The filter's job; and if that has rows between the sample's, where the sample's are in it."""
     method, model, timeline = filter.method, filter.model, sample.timeline
     own = None
     y, sigma, arrival, u = _columns(filter, sample)
@@ -61,6 +61,15 @@ def track(
         {"double": "float64", "single": "float32"}[filter.arithmetic.precision],
         tuple(generator(seed, run, Stream.FILTER) for run in sample.runs if method.random),
     )
+    return job, own
+
+
+def track(
+    filter: Filter, sample: Sample, *, detailed: bool = True, traced: bool = True, between: int = 0
+) -> Track:
+    """`detailed` keeps the prior, residual, S and K. `between` asks for points inside each gap."""
+    method, model = filter.method, filter.model
+    job, own = job_for(filter, sample, detailed=detailed, traced=traced)
     inside = None
     if between and method.traced and not method.run and model.equations.continuous:
         done, inside = _with_points_between(job, between)
