@@ -7,10 +7,26 @@ result = estimation.run(experiment)
 print(result.frame())
 """
 
+from .editing.templates import template
 from .errors import InputError
 from .experiment import Experiment, create, load
+from .options import Option
+from .own import register, serve
 from .result import Result, run
 from .tracks import track
 from .world import sample
 
-__all__ = ["Experiment", "InputError", "Result", "create", "load", "run", "sample", "track"]
+__all__ = [
+    "Experiment",
+    "InputError",
+    "Option",
+    "Result",
+    "create",
+    "load",
+    "register",
+    "run",
+    "sample",
+    "serve",
+    "template",
+    "track",
+]

@@ -5,6 +5,13 @@ from typing import Any
 Document = dict[str, Any]
 
 MODEL_TABLES = ("parameters", "sensors", "units", "titles")  # these merge key by key
+TUNED = ("x0", "P0", "Q", "R", "parameters")  # the keys that sliders change
+EQUATIONS = ("states", "dynamics", "measurements", "definitions", "G")
+
+
+def has_own_model(over: Document) -> bool:
+    """Whether a layer has equations of its own, which the numbers below it may not fit."""
+    return any(key in over for key in EQUATIONS)
 
 
 def merged(base: Document, over: Document) -> Document:
@@ -18,7 +25,8 @@ def merged(base: Document, over: Document) -> Document:
 
 
 def merged_model(base: Document, over: Document) -> Document:
-    result = _still_valid(base, over) | over
+    base = _still_valid(base, over)
+    result = base | over
     for key in MODEL_TABLES:
         if isinstance(over.get(key), dict) and isinstance(base.get(key), dict):
             result[key] = base[key] | over[key]
@@ -35,6 +43,9 @@ def _still_valid(base: Document, over: Document) -> Document:
         gone += list(base.get("outputs", ()))
         for key in ("G", "outputs"):
             kept.pop(key, None)
+        for key in {"parameters", "estimate"} & base.keys():
+            if isinstance(over["states"], list):  # a parameter may have become a state
+                kept[key] = {n: value for n, value in base[key].items() if n not in over["states"]}
         if "sensors" in base:
             kept["sensors"] = {
                 name: {key: value for key, value in sensor.items() if key != "correlation"}

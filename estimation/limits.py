@@ -6,6 +6,7 @@ PARAMETERS = 256
 DEFINITIONS = 256
 EXPRESSION_LENGTH = 4_000  # characters
 EXPRESSION_DEPTH = 40  # levels of brackets, powers and functions
+MODEL_TEXT = 100_000  # characters in the editor
 FILTERS = 24
 STEPS = 2_000_000  # rows of one run
 RUNS = 10_000_000

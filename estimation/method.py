@@ -26,6 +26,7 @@ class Innovation(NamedTuple):
 
 
 class Family(Enum):
+    OWN = "Your own"
     LINEAR = "Linear filters"
     LINEARISING = "Linearising filters"
     SIGMA_POINT = "Sigma-point filters"

@@ -3,6 +3,7 @@
 import importlib
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from types import ModuleType
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -13,7 +14,10 @@ def declare(parser: ArgumentParser) -> None:
 
 
 def act(given: Namespace) -> None:
+    web_app().serve(given.host, given.port, open_browser=not given.no_browser)
+
+
+def web_app() -> ModuleType:
     # A wheel holds the web app inside this package; a checkout has it at the top level.
     installed = (Path(__file__).parents[1] / "web" / "app.py").exists()
-    app = importlib.import_module("estimation.web.app" if installed else "app")
-    app.serve(given.host, given.port, open_browser=not given.no_browser)
+    return importlib.import_module("estimation.web.app" if installed else "app")

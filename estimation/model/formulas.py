@@ -15,6 +15,10 @@ from ..errors import InputError
 from .functions import COMPUTE
 
 
+class Slope(sympy.Symbol):  # type: ignore[misc]
+    """Stands for the derivative of a named part by a state."""
+
+
 class Scope:
     """The symbols of one model, and its named sub-expressions.
 
@@ -45,7 +49,7 @@ class Scope:
         if (symbol, state) not in self._slopes:
             slope = self.derivative(self.definitions[symbol], state)
             if not slope.is_Atom:
-                name = sympy.Symbol(f"d({symbol})/d({state})")
+                name = Slope(f"d({symbol})/d({state})")
                 self.define(name, slope)
                 slope = name
             self._slopes[symbol, state] = slope

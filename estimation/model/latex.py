@@ -2,10 +2,14 @@
 
 import re
 
+import numpy as np
 import sympy
 from sympy.printing.latex import LatexPrinter, greek_letters_set, tex_greek_dictionary
 
 from .equations import Equations
+from .formulas import Slope
+
+_WIDEST_MATRIX = 10  # states; with more, the entries that are not zero are listed
 
 
 def symbol(name: str) -> str:
@@ -38,6 +42,9 @@ class _Noise(sympy.Symbol):  # type: ignore[misc]
 
 class _Printer(LatexPrinter):  # type: ignore[misc]
     def _print_Symbol(self, expr: sympy.Symbol, style: str = "plain") -> str:
+        if isinstance(expr, Slope):
+            part, state = map(symbol, expr.name[2:-1].rsplit(")/d(", 1))
+            return rf"\frac{{\partial {part}}}{{\partial {state}}}"
         return rf"\mathsf{{{symbol(expr.name)}}}" if isinstance(expr, _Noise) else symbol(expr.name)
 
 
@@ -71,3 +78,21 @@ def typeset(equations: Equations) -> list[str]:
 
 def _plus(value: sympy.Expr, noise: sympy.Expr) -> str:
     return " + ".join(latex(part) for part in (value, noise) if part != 0) or "0"
+
+
+def jacobians(equations: Equations) -> list[str]:
+    """Rows for F and H, then for the derivatives of named parts that appear in them."""
+    scope, rows = equations.scope, []
+    for letter, formulas in (("F", equations.f), ("H", equations.h)):
+        slopes, left = formulas.derivative.expressions, rf"\partial {letter.lower()}/\partial x"
+        if len(scope.states) <= _WIDEST_MATRIX:
+            body = r" \\ ".join(" & ".join(map(latex, row)) for row in slopes)
+            rows.append(rf"{letter} = {left} &= \begin{{bmatrix}} {body} \end{{bmatrix}}")
+        else:
+            entries = [(i, j, e) for (i, j), e in np.ndenumerate(slopes) if e != 0]
+            rows += [f"{letter}_{{{i + 1},{j + 1}}} &= {latex(e)}" for i, j, e in entries]
+    used = equations.f.derivative.uses | equations.h.derivative.uses
+    named = [
+        (s, e) for s, e in list(scope.definitions.items()) if isinstance(s, Slope) and s in used
+    ]
+    return rows + [f"{latex(name)} &= {latex(value)}" for name, value in named]

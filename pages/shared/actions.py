@@ -18,11 +18,8 @@ def _choose_scenario(experiment: Experiment, document: Document, name: Any) -> N
 
 
 def _reset(experiment: Experiment, document: Document, _: Any) -> None:
-    if experiment.scenario:
-        document.clear()
-        document.update(origin.preset_of(experiment).document())
-    else:
-        document.pop("assumed", None)
+    document.clear()
+    document.update(origin.preset_of(experiment).document())
 
 
 def _reseed(experiment: Experiment, document: Document, _: Any) -> None:

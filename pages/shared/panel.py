@@ -11,6 +11,7 @@ from estimation.experiment import Filter
 from estimation.layers import Document
 from estimation.method import Arithmetic
 from estimation.options import Declared, declared
+from estimation.own import registered
 from estimation.scenarios import scenario
 
 from . import origin
@@ -74,13 +75,13 @@ def target(experiment: Experiment) -> int:
 
 def _beliefs(experiment: Experiment) -> Tuned:
     preset, typical = origin.preset_of(experiment), origin.about(experiment).typical_Q
-    common = preset.common if experiment.scenario else experiment.model
+    common = preset.common
     if not (number := target(experiment)):
         return Tuned(experiment.common, ("assumed",), common, typical)
     filter = experiment.resolved_filters[number - 1]
     alike = [f for f in preset.resolved_filters if f.spec.states == filter.spec.states]
     alike.sort(key=lambda other: other.label != filter.label)
-    centre = alike[0].spec if alike and experiment.scenario else common
+    centre = alike[0].spec if alike else common
     return Tuned(filter.spec, ("filters", number - 1), centre, typical)
 
 
@@ -108,7 +109,7 @@ def _filters(experiment: Experiment) -> list[Item]:
     offered = origin.about(experiment).suits or ["kf", "ekf", "ukf", "rts"]
     ticks = [
         Button(METHODS[name].short, "tick", name, METHODS[name].title, name in chosen)
-        for name in dict.fromkeys([*offered, *chosen])
+        for name in dict.fromkeys([*offered, *registered(), *chosen])
     ]
     more = Fixed("more", lambda: html.Button("More…", className="quiet", **data(toggle="picker")))
     problem = Fixed("tick", lambda: html.Div(className="problem", **data(problem="tick")))
@@ -141,7 +142,7 @@ def _covariances(tuned: Tuned, opened: list[str]) -> list[Item]:
 
 
 def _chance(experiment: Experiment) -> list[Item]:
-    reset = Button("Reset", "reset", help="Back to the preset")
+    reset = Button("Reset", "reset", help="Back to the preset, or to the model as typed")
     if experiment.data and not any(f.method.random for f in experiment.resolved_filters):
         return [note("The measurements are given."), reset]
     seed = Number("seed", "Seed", experiment.seed, at("seed"), whole=True)
@@ -185,7 +186,8 @@ def _option(filter: Filter, i: int, declaration: Declared, value: Any) -> Item:
 
 
 def _usual_parameters(experiment: Experiment) -> dict[str, float]:
-    start = origin.preset(experiment.scenario, None) if experiment.scenario else experiment
+    name = experiment.scenario
+    start = origin.preset(name, None) if name else origin.preset_of(experiment)
     return start.model.parameters
 
 

@@ -30,7 +30,7 @@ def update(request: Request, pages: Mapping[str, Page]) -> dict[str, Any]:
             experiment, notice = _edited(Visit(experiment, request), page, edit), ""
             problems[name] = ""
         except InputError as error:
-            problems[name] = _sentence(error.problem)
+            problems[name] = sentence(error.problem)
 
     visit = Visit(experiment, request)
     side, (toolbar, screen) = panel.panel(visit), _page(visit, page)
@@ -83,11 +83,11 @@ def _page(visit: Visit, page: Page) -> tuple[Item, Screen]:
             toolbar = page.toolbar(visit)
             return Group(toolbar), page.screen(visit)
         except InputError as error:
-            reason = _sentence(error.problem)
+            reason = sentence(error.problem)
     return Group(toolbar), Screen(blank(visit.request), texts={"hint": reason})
 
 
-def _sentence(clause: str) -> str:
+def sentence(clause: str) -> str:
     first = clause.split(" ")[0]
     start = clause[:1].upper() if first.isalpha() and first.isascii() else clause[:1]
     return start + clause[1:] + ("" if clause.endswith((".", "?")) else ".")
@@ -99,7 +99,7 @@ def _from_link(query: str) -> tuple[Experiment, str]:
         return opened(query), ""
     except InputError as error:
         notice = f"This link cannot be opened: {error}"
-        notice = _sentence(notice)
+        notice = sentence(notice)
     named = [pair for pair in query.split("&") if pair.startswith(("scenario=", "preset="))]
     for fallback in ("&".join(named), "&".join(named[:1])):
         try:
@@ -110,7 +110,7 @@ def _from_link(query: str) -> tuple[Experiment, str]:
 
 
 def opened(query: str) -> Experiment:
-    return _runnable(_resolved(query or OPENING))
+    return runnable(_resolved(query or OPENING))
 
 
 @lru_cache(256)
@@ -118,7 +118,7 @@ def _resolved(query: str) -> Experiment:
     return Experiment.resolve(link.decode(query) or link.decode(OPENING))
 
 
-def _runnable(experiment: Experiment) -> Experiment:
+def runnable(experiment: Experiment) -> Experiment:
     window(compute.world(experiment).sample)
     return experiment
 
@@ -129,10 +129,13 @@ def _edited(visit: Visit, page: Page, edit: Edit) -> Experiment:
         action(visit.experiment, document, edit.value)
     else:
         toolbar = [] if page.objection(visit.experiment) else page.toolbar(visit)
-        everything: Item = Group([panel.panel(visit), *toolbar])
+        side = panel.panel(visit)
+        everything: Item = Group([side, *toolbar])
         name = edit.name.removesuffix("~")
         control = next((c for c in everything.controls() if c.name == name), None)
         if control is None:  # an earlier edit has taken the control away
             return visit.experiment
         control.write(document, control.read(edit.name, edit.value))
-    return _runnable(Experiment.resolve(document))
+        if any(control is other for other in side.controls()):
+            origin.remember(visit.experiment, document)
+    return runnable(Experiment.resolve(document))
