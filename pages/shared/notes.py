@@ -48,16 +48,21 @@ def _about(experiment: Experiment) -> list[Any]:
     text = about.notes + (f"\n\n**Our choices.** {about.ours}" if about.ours else "")
     parts = [
         html.H2("What to look for"),
-        dcc.Markdown(text, mathjax=True),
+        markdown(text),
         html.Small(about.source),
     ]
     return [html.Section(parts)]
 
 
+def markdown(text: str) -> Any:
+    """Given new text, dcc.Markdown keeps its old formulas; the key has React start afresh."""
+    return html.Div(dcc.Markdown(text, mathjax=True), key=text)
+
+
 def mathematics(rows: list[str] | tuple[str, ...]) -> Any:
     body = r" \\ ".join(row if "&" in row else f"& {row}" for row in rows)
     text = f"$$\n\\begin{{aligned}} {body} \\end{{aligned}}\n$$"
-    return html.Div(dcc.Markdown(text, mathjax=True), className="mathematics", tabIndex=0)
+    return html.Div(markdown(text), className="mathematics", tabIndex=0)
 
 
 def _model(title: str, equations: Equations, is_world: bool) -> Any:
@@ -82,9 +87,9 @@ def card(method: Method) -> Any:
     return html.Section(
         [
             html.H2(method.title),
-            dcc.Markdown(idea, mathjax=True),
+            markdown(idea),
             mathematics(equations),
-            dcc.Markdown(f"**Where it fails.** {fails}", mathjax=True),
+            markdown(f"**Where it fails.** {fails}"),
             html.Small(source),
         ]
     )
