@@ -22,6 +22,7 @@ from .ops import (
     power,
     require,
     sqrt,
+    when,
     where,
     while_loop,
 )
@@ -54,6 +55,7 @@ __all__ = [
     "scan",
     "sqrt",
     "tree_map",
+    "when",
     "where",
     "while_loop",
 ]

@@ -93,6 +93,11 @@ class Emitter:
             return f"fneg {real} {args[0]}"
         if op == "result":
             return f"bitcast {real} {args[0]} to {real}"
+        if op == "two_to":  # the sum's low bits are the biased exponent
+            biased = self.put(f"fadd {real} {args[0]}, {self.operand(2.0**52 + 1023)}")
+            bits = self.put(f"bitcast {real} {biased} to {self.whole}")
+            shifted = self.put(f"shl {self.whole} {bits}, {self.splat('i64', 52)}")
+            return f"bitcast {self.whole} {shifted} to {real}"
         name = _INTRINSICS.get(op, op.replace("arc", "a"))
         suffix = ("" if self.lanes == 1 else f"v{self.lanes}") + "f" + self.dtype[-2:]
         return self.call(real, f"llvm.{name}.{suffix}", *[(real, arg) for arg in args])

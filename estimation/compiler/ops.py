@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from .exp import inline_exp
 from .trace import Loop, Scalar, current
 from .tree import flatten, tree_map, unflatten
 
@@ -22,6 +23,8 @@ def _elementwise(ufunc: np.ufunc) -> Callable[..., Number]:
     def one(*args: Any) -> Any:
         for arg in args:
             if type(arg) is Scalar:
+                if ufunc is np.exp and arg.graph.dtype == "float64" and arg.graph.lanes > 1:
+                    return inline_exp(arg)
                 return arg.graph.apply(ufunc.__name__, *args)
         return float(ufunc(*args))
 
@@ -118,6 +121,12 @@ def while_loop(more: Callable[[T], Any], body: Callable[[T], T], carry: T) -> T:
     results = [graph.variable("result", value) for value in loop.carry]
     graph.scopes[-1].extend(results)
     return shaped_like(carry, results)
+
+
+def when(condition: Any, compute: Callable[[Any], T], argument: Any, otherwise: T) -> T:
+    """`compute(argument) if condition else otherwise`. What depends on the argument is skipped."""
+    start = (where(condition, 1.0, 0.0), argument, otherwise)
+    return while_loop(lambda c: c[0] > 0, lambda c: (0.0, c[1], compute(c[1])), start)[2]
 
 
 def scalars_of(tree: Any) -> list[Any]:

@@ -40,8 +40,8 @@ class Program:
     live: set[str]
 
 
-def trace(step: Step, fixed: Layout, carry: Layout, row: Layout, dtype: str) -> Program:
-    graph = Graph(dtype)
+def trace(step: Step, fixed: Layout, carry: Layout, row: Layout, dtype: str, lanes: int) -> Program:
+    graph = Graph(dtype, lanes)
 
     def inputs(layout: Layout) -> Any:
         example = layout.example()

@@ -80,7 +80,7 @@ def scan(
         view[...] = leaf
     out = np.empty((runs, length, sum(prod(shape) for shape in kernel.out.shapes)))
     inputs = [
-        np.require(leaf, np.float64, "A").reshape(len(leaf), length, -1)[:, order]
+        _aligned(leaf).reshape(len(leaf), length, -1)[:, order]
         for leaf in row_leaves
     ]
     codes = _call(kernel, fixed_leaves, [state, out[:, order], *inputs])
@@ -94,6 +94,10 @@ def scan(
         unflatten(kernel.out.structure, _views(out, kernel.out)),
         stops,
     )
+
+
+def _aligned(leaf: Array) -> Array:
+    return leaf if leaf.dtype == np.float64 and leaf.flags.aligned else leaf.astype(np.float64)
 
 
 def _views(packed: Array, layout: Layout) -> Iterator[Array]:

@@ -32,8 +32,8 @@ class Loop:
 class Graph:
     """Operations in order, one list for each loop that is open."""
 
-    def __init__(self, dtype: str) -> None:
-        self.dtype = dtype
+    def __init__(self, dtype: str, lanes: int) -> None:
+        self.dtype, self.lanes = dtype, lanes
         self.scopes: list[list[Scalar | Loop]] = [[]]
         self.reasons: list[str] = []
         self.size = 0

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiler import Array, Number, finfo, finite, require, where
+from ..compiler import Array, Number, finfo, finite, require, when, where
 from ..linalg import Matrix, Vector, identity, transformed, wrapped
 from .exponential import exponential
 from .integrate import TOLERANCE, Parts, integrate, relative_square, runge_kutta, tolerance
@@ -81,11 +81,8 @@ class Motion:
         n, t0 = len(x), self.row.since
         still = Transition(x, identity(n), np.zeros((n, n)), x[:0] if points is None else points)
 
-        def moved(points: Array, t: Number) -> Array:
-            return self.f(points, t) if points.size else points
-
         if not self.continuous:
-            step = Transition(self.f(x, t0), self.F(x, t0), self.noise(x, t0), moved(still[3], t0))
+            step = Transition(self.f(x, t0), self.F(x, t0), self.noise(x, t0), self._moved(still[3], t0))
             return where(self.gap > 0, step, still)
 
         if self.model.time_invariant_linear:
@@ -93,12 +90,6 @@ class Motion:
             if points is not None:
                 still = still._replace(points=points + shift[:, None] + E @ (points - x[:, None]))
             return Transition(x + shift, still.Phi + E, Q, still.points)
-
-        def rate(y: Parts, t: Number) -> Parts:
-            x, Phi, Q, points = y
-            F = self.F(x, t)
-            FQ = F @ Q
-            return self.f(x, t), F @ Phi, FQ + FQ.T + self.noise(x, t), moved(points, t)
 
         variances = abs(P.diagonal())
         least = _NEGLIGIBLE**2 * variances + float(finfo().tiny)
@@ -108,8 +99,7 @@ class Motion:
         ) -> tuple[tuple[Transition, Vector], Number]:
             old, before = carry
             require(finite(old.x, before, old.points), _NOT_FINITE)
-            start = (old.x, still.Phi, still.Q, old.points)
-            step, error = (Transition(*parts) for parts in runge_kutta(rate, start, t, h))
+            step, error = self._one_step(old.x, old.points, t, h)
             new = step._replace(Phi=step.Phi @ old.Phi, Q=transformed(step.Phi, old.Q) + step.Q)
             # The variances that would result if no terms cancelled: a scale, in the states' units.
             after = (new.Phi * new.Phi) @ variances + abs(new.Q.diagonal()) + least
@@ -121,6 +111,32 @@ class Motion:
             return (new, after), square
 
         return integrate(attempt, (still, variances), t0, self.gap)[0]
+
+    def _one_step(
+        self, x: Vector, points: Array, t: Number, h: Number
+    ) -> tuple[Transition, Transition]:
+        """The transition across one Runge-Kutta step, and its error."""
+        n, stages = len(x), []
+
+        def rate(y: Parts, t: Number) -> Parts:
+            x, Phi, points = y
+            stages.append((self.F(x, t), self.noise(x, t)))
+            return self.f(x, t), stages[-1][0] @ Phi, self._moved(points, t)
+
+        def noise_rate(y: Parts, t: Number) -> Parts:
+            F, noise = stages.pop(0)
+            FQ = F @ y[0]
+            return (FQ + FQ.T + noise,)
+
+        new, error = runge_kutta(rate, (x, identity(n), points), t, h)
+        none = (np.zeros((n, n)),)
+        (Q,), (Q_error,) = when(
+            abs(self.model.Q).sum() > 0, lambda h: runge_kutta(noise_rate, none, t, h), h, (none, none)
+        )
+        return Transition(*new[:2], Q, new[2]), Transition(*error[:2], Q_error, error[2])
+
+    def _moved(self, points: Array, t: Number) -> Array:
+        return self.f(points, t) if points.size else points
 
     def moments(
         self, rate: Callable[[Vector, Matrix, Number], tuple[Vector, Matrix]], x: Vector, P: Matrix
