@@ -15,7 +15,7 @@ from .files import read_text
 from .layers import Document, merged, merged_model
 from .method import Arithmetic, Method
 from .model import Model
-from .model.spec import ModelSpec, WorldSpec
+from .model.spec import ModelSpec, WorldSpec, matrix
 from .options import read_options
 from .section import Name, Real, Section
 from .view import View
@@ -158,7 +158,7 @@ class Experiment(Section):
         if "true_x0" in overrides:
             raise InputError("true_x0", "belongs in [model]; a filter's own start is x0")
         document = base.model_dump(exclude_unset=True, exclude={"true_x0"})
-        spec = ModelSpec.read(merged_model(document, overrides))
+        spec = ModelSpec.read(merged_model(document | _kept_noise(base, overrides), overrides))
         for kind in ("measurements", "inputs"):
             for name in getattr(spec, kind):
                 if name not in getattr(self.model, kind):
@@ -180,6 +180,15 @@ class Experiment(Section):
         if window.start is not None and window.end is not None and window.start > window.end:
             raise InputError("scoring.start", f"is after the window's end, {window.end:g}")
         _ = self.resolved_filters
+
+
+def _kept_noise(base: ModelSpec, overrides: Document) -> Document:
+    """A filter that uses only some of the measurements inherits their part of R."""
+    names, kept = list(base.measurements), overrides.get("measurements")
+    if not (isinstance(kept, dict) and kept and set(kept) < set(names)):
+        return {}
+    rows = [names.index(name) for name in kept]
+    return {"R": matrix(base.R)[rows][:, rows].tolist()}
 
 
 def built_in(document: Document) -> Document:

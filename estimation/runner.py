@@ -69,7 +69,7 @@ def forward(job: Job, start: Belief = None) -> Pass:
     done = scan(
         _step,
         (method, model, job.options, job.detailed),
-        (start, np.zeros((1, len(model.x0)))),
+        (start, model.P0.diagonal()[None]),
         (job.rows, aside),
         traced=job.traced and method.traced,
         dtype=job.dtype,
@@ -93,6 +93,11 @@ def _step(
     for i, name in enumerate(model.equations.states):
         allowed = eps * maximum(_OF_PRIOR * abs(P_prior[i, i]), _OF_PEAK * peak[i])
         require(P[i, i] >= -allowed, f"the variance of {name} is negative")
+
+    for i, name in enumerate(model.equations.measurements):
+        # Only an exact measurement can leave S at round-off, of either sign.
+        exact = (model.R[i, i] == 0) | (row.sigma is not None and row.sigma[i] == 0)
+        require((S[i, i] >= 0) | exact, f"the variance of the residual of {name} is negative")
 
     record = Record(
         x,

@@ -5,8 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .compiler import Array, Number, Stop, finite, require, scan, tree_map, where
-from .linalg import Matrix, Vector, cholesky, solve_lower, wrapped
+from .compiler import (
+    Array,
+    Number,
+    Stop,
+    finite,
+    map_rows,
+    require,
+    scan,
+    sqrt,
+    tree_map,
+    where,
+)
+from .linalg import Matrix, Vector, cholesky, divide, solve_lower, wrapped
 from .model import Model, Motion, Row, Sensor
 from .model.noise import colour, cross_covariance, deviations
 from .model.sensor import correlations
@@ -14,7 +25,7 @@ from .model.spec import WorldSpec
 from .timeline import Timeline
 
 # Noise enters a nonlinear system in parts of a gap, each at most this share of its quickest time
-# constant.
+# constant, and so short that the tangent's error is about this share of the gap's noise.
 _SHARE, _MOST_PARTS, _MOST_ROWS = 0.02, 256, 2**20
 
 
@@ -84,12 +95,26 @@ def _parts(spec: WorldSpec, model: Model, timeline: Timeline, seed: int) -> int:
     first, n, length = range(1), len(model.x0), len(timeline.t)
     start = true_states(spec, model, timeline, seed, first, noisy=False).start
     x = _follow(model, timeline, start, _normals(seed, first, Stream.PROCESS, length, n), 1).x[0]
-    at = np.linspace(0, length - 1, 50).astype(int)
-    with np.errstate(all="ignore"):
-        F = model.evaluate(model.equations.f.derivative, x[at].T, timeline.t[at], timeline.u[at].T)
-    rates = abs(np.linalg.eigvals(np.nan_to_num(F.T, posinf=0, neginf=0))).max(axis=1)
-    needed = np.clip((rates * timeline.gap[at]).max() / _SHARE, 1, _MOST_PARTS)
+    at = np.unique(np.linspace(0, length - 1, 50).astype(int))
+    points, rows = np.vstack([start, x])[at], timeline.rows(np.zeros((1, length, 0)))
+    F, roughness = map_rows(_roughness, model, (points, tree_map(lambda a: a[0, at], rows)))
+    rates = abs(np.linalg.eigvals(np.nan_to_num(F, posinf=0, neginf=0))).max(axis=1)
+    worst = max((rates * timeline.gap[at]).max(), np.nan_to_num(roughness).max())
+    needed = np.clip(worst / _SHARE, 1, _MOST_PARTS)
     return int(2 ** np.ceil(np.log2(min(needed, max(1, _MOST_ROWS // length)))))
+
+
+def _roughness(model: Model, item: tuple[Vector, Row]) -> tuple[Matrix, Number]:
+    """F, and how much f bends and the noise changes across the noise of one gap, as shares of it."""
+    x, row = item
+    motion, t, gap = Motion(model, row), row.since, row.gap
+    F, noise = motion.F(x, t), motion.noise(x, t)
+    kicks = cholesky(noise * gap).T
+    bend = sum(abs(motion.f(x + w, t) - motion.f(x, t) - F @ w) for w in kicks) * gap
+    swell = sum(abs(motion.noise(x + w, t) - noise).diagonal() for w in kicks) * gap
+    variances = noise.diagonal() * gap + sum((F @ w * gap) ** 2 for w in kicks)
+    shares = zip(bend, swell, variances, strict=True)
+    return F, sum(divide(b, sqrt(v) + b) + divide(s, v + s) for b, s, v in shares)
 
 
 def _follow(model: Model, timeline: Timeline, start: Array, z: Array, parts: int) -> Truth:

@@ -3,7 +3,9 @@
 import numpy as np
 
 from ..compiler import Array
-from ..linalg import Matrix, Vector, cholesky
+from ..linalg import Matrix, Vector, cholesky, identity, transformed
+from ..timeline import Timeline
+from ..tracks import Track
 
 
 def share_inside(radius: float) -> float:
@@ -15,3 +17,19 @@ def ellipse(x: Vector, P: Matrix, radius: float, points: int = 49) -> Array:
     """The outline, with a column for each point."""
     angle = np.linspace(0, 2 * np.pi, points)
     return x[:, None] + radius * cholesky(P) @ np.array([np.cos(angle), np.sin(angle)])
+
+
+def marginal(track: Track, timeline: Timeline, row: int, names: list[str]) -> tuple[Vector, Matrix]:
+    """The first run's mean and covariance of these states or, to first order, derived outputs."""
+    model, x = track.filter.model, track.record.x[0, row]
+    equations, at = (
+        model.equations,
+        (timeline.t[row], timeline.u[row, : len(track.filter.spec.inputs)]),
+    )
+    values, slopes = x, identity(len(x))
+    if equations.outputs:
+        with np.errstate(all="ignore"):
+            values = np.append(x, model.evaluate(equations.derived, x, *at))
+            slopes = np.vstack([slopes, model.evaluate(equations.derived.derivative, x, *at)])
+    chosen = [(*equations.states, *equations.outputs).index(name) for name in names]
+    return values[chosen], transformed(slopes[chosen], track.record.P[0, row])

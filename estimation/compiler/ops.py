@@ -26,7 +26,7 @@ def _elementwise(ufunc: np.ufunc) -> Callable[..., Number]:
                 if ufunc is np.exp and arg.graph.dtype == "float64" and arg.graph.lanes > 1:
                     return inline_exp(arg)
                 return arg.graph.apply(ufunc.__name__, *args)
-        return float(ufunc(*args))
+        return ufunc(*args)
 
     each = np.frompyfunc(one, ufunc.nin, 1)
     return lambda *args: ufunc(*args) if current.get() is None else each(*args)

@@ -79,10 +79,7 @@ def scan(
     for view, leaf in zip(_views(state[:, 0], layouts[1]), carry_leaves, strict=True):
         view[...] = leaf
     out = np.empty((runs, length, sum(prod(shape) for shape in kernel.out.shapes)))
-    inputs = [
-        _aligned(leaf).reshape(len(leaf), length, -1)[:, order]
-        for leaf in row_leaves
-    ]
+    inputs = [_aligned(leaf).reshape(len(leaf), length, -1)[:, order] for leaf in row_leaves]
     codes = _call(kernel, fixed_leaves, [state, out[:, order], *inputs])
     stops = {}
     for run in np.flatnonzero(codes[:, 0]).tolist():

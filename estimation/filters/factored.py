@@ -14,7 +14,6 @@ from ..linalg import (
     ldl,
     solve_lower,
     symmetric,
-    transformed,
     triangular,
 )
 from ..method import Card, Family, Innovation, Method
@@ -138,7 +137,8 @@ def update_ud(belief: UD, sensor: Sensor, options: Any) -> tuple[UD, Innovation]
         left.append(new @ residual)
         variances.append(variance)
     log_likelihood = _log_likelihood(np.array(left), np.array(variances))
-    innovation = Innovation(residual, transformed(H, belief.P) + R, K, log_likelihood)
+    HU = H @ belief.U
+    innovation = Innovation(residual, symmetric(HU * belief.d @ HU.T) + R, K, log_likelihood)
     return UD(x + K @ residual, U, d), innovation
 
 

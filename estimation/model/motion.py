@@ -82,7 +82,9 @@ class Motion:
         still = Transition(x, identity(n), np.zeros((n, n)), x[:0] if points is None else points)
 
         if not self.continuous:
-            step = Transition(self.f(x, t0), self.F(x, t0), self.noise(x, t0), self._moved(still[3], t0))
+            step = Transition(
+                self.f(x, t0), self.F(x, t0), self.noise(x, t0), self._moved(still[3], t0)
+            )
             return where(self.gap > 0, step, still)
 
         if self.model.time_invariant_linear:
@@ -131,7 +133,10 @@ class Motion:
         new, error = runge_kutta(rate, (x, identity(n), points), t, h)
         none = (np.zeros((n, n)),)
         (Q,), (Q_error,) = when(
-            abs(self.model.Q).sum() > 0, lambda h: runge_kutta(noise_rate, none, t, h), h, (none, none)
+            abs(self.model.Q).sum() > 0,
+            lambda h: runge_kutta(noise_rate, none, t, h),
+            h,
+            (none, none),
         )
         return Transition(*new[:2], Q, new[2]), Transition(*error[:2], Q_error, error[2])
 

@@ -151,13 +151,8 @@ def _gain_panel(view: RunView, name: str, measurement: str) -> None:
             K = np.where(there, track.record.details.K[0, :, i, j], np.nan)
             _curve(view, panel, drawn, view.t[there], K[there], K)
             gains.append(K)
-    if view.range != "all" and (bounds := ranges.extent(gains)):
+    if view.range == "symlog":  # otherwise all of it: where the gain peaks is what matters
         view.centre(panel, [], gains)
-        if panel.y_range:
-            reach = panel.y_range[1]
-            panel.y_range = ranges.padded(
-                [max(min(bounds[0], 0), -reach), min(max(bounds[1], 0), reach)]
-            )
 
 
 def ratio(view: RunView) -> None:

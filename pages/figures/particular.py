@@ -3,7 +3,7 @@
 import numpy as np
 
 from estimation import Experiment
-from estimation.analysis.ellipse import ellipse, share_inside
+from estimation.analysis.ellipse import ellipse, marginal, share_inside
 from estimation.compiler import Array
 from estimation.linalg import deviations
 
@@ -66,15 +66,12 @@ def _stations_plane(experiment: Experiment) -> list[str]:
 
 
 def _ellipses(view: RunView, panel: Panel, drawn: Drawn, pair: list[str]) -> None:
-    record, states = drawn.outcome.track.record, drawn.outcome.track.filter.model.equations.states
-    if not all(name in states for name in pair):
-        return
-    both = [states.index(name) for name in pair]
     rows = np.unique(np.linspace(0, len(view.t) - 1, _ELLIPSES + 1)[1:].astype(int))
     outlines: list[Array] = [np.full((2, 1), np.nan)]
-    for x, P in zip(record.x[0, rows], record.P[0, rows], strict=True):
+    for row in rows:
+        x, P = marginal(drawn.outcome.track, view.sample.timeline, row, pair)
         if np.isfinite(P).all():
-            outlines += [ellipse(x[both], P[np.ix_(both, both)], view.k), outlines[0]]
+            outlines += [ellipse(x, P, view.k), outlines[0]]
     x, y = np.hstack(outlines)
     look = {"fill": "toself", "fillcolor": drawn.style.faint(0.1), "hoverinfo": "skip"}
     panel.line(x, y, Style(drawn.style.colour), "", width=0.9, rising=False, **look)

@@ -140,6 +140,7 @@ def _layout() -> dict[str, Any]:
 
 
 def _axis(title: str, bounds: list[float], scale: str) -> dict[str, Any]:
+    decades = int(abs(bounds[1] - bounds[0]))
     return {
         "title": {
             "text": "<br>".join(map(literal, title.split("\n"))),
@@ -153,6 +154,7 @@ def _axis(title: str, bounds: list[float], scale: str) -> dict[str, Any]:
         "exponentformat": "power",
         "minexponent": 4,
         "hoverformat": ".6~g",
+        **({"dtick": decades // 5 + 1} if scale == "log" and decades >= 2 else {}),
     }
 
 

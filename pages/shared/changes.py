@@ -12,8 +12,6 @@ from . import origin
 from .tuning import SYMBOLS
 from .words import short
 
-_COSMETIC = ("units", "titles")
-
 
 def beliefs(filter: Filter, experiment: Experiment) -> str:
     return "; ".join(_unlike(filter.spec, experiment.model))
@@ -56,12 +54,19 @@ def _filter_changes(experiment: Experiment, preset: Experiment) -> list[str]:
 
 
 def _unlike(spec: ModelSpec, other: ModelSpec) -> list[str]:
-    found = []
+    found, passed_over = [], {"units", "titles"}
     if spec.states != other.states:
         return [f"its own model, with states {', '.join(spec.states)}"]
+    if spec.measurements.keys() < other.measurements.keys():
+        found.append(f"only {', '.join(spec.measurements)}")
+        rows = [list(other.measurements).index(name) for name in spec.measurements]
+        found += _matrix("R", spec.R, matrix(other.R)[rows][:, rows].tolist())
+        passed_over |= {"R", "sensors"}
+        if spec.measurements.items() < other.measurements.items():
+            passed_over |= {"measurements", "angles"}
     for key in ModelSpec.model_fields:
         ours, theirs = getattr(spec, key), getattr(other, key)
-        if ours == theirs or key in _COSMETIC:
+        if ours == theirs or key in passed_over:
             continue
         if key in SYMBOLS:
             found += _matrix(SYMBOLS[key], ours, theirs)

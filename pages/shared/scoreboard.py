@@ -17,7 +17,7 @@ _GAUSSIAN_SHARE = {1: "68.3%", 2: "95.4%", 3: "99.7%"}
 
 
 def swatch(style: Style) -> Any:
-    line = {"solid": "solid", "2px,2px": "dotted"}.get(style.dash, "dashed")
+    line = {"solid": "solid", "3px,2px": "dotted"}.get(style.dash, "dashed")
     return html.Span(className="swatch", style={"borderTop": f"3px {line} {style.colour}"})
 
 

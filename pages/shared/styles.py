@@ -5,14 +5,14 @@ from typing import NamedTuple
 from estimation.catalogue import METHODS
 from estimation.experiment import Filter
 
-# Okabe and Ito's colour-blind-safe set without its yellow, then three of Paul Tol's.
+# Okabe and Ito's colour-blind-safe set without its yellow, and three of Paul Tol's.
 _COLOURS = (
-    *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"),
-    *("#882255", "#999933", "#332288"),
+    *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#882255"),
+    *("#56b4e9", "#e69f00", "#999933", "#332288"),
 )
-_DASHES = ("solid", "7px,3px", "2px,2px", "9px,2px,2px,2px")
+_DASHES = ("solid", "7px,3px", "3px,2px", "9px,2px,2px,2px")
 # The methods most often seen together get their own colours; the rest follow in turn.
-_FIRST = ("ekf", "lkf", "ukf", "second-order", "ifs", "iekf", "kf", "rts", "exact")
+_FIRST = ("ekf", "lkf", "ukf", "second-order", "kf", "rts", "ifs", "iekf", "exact")
 
 
 class Style(NamedTuple):

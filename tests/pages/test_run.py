@@ -1,0 +1,134 @@
+"""The Run page through the request cycle, without a browser."""
+
+import base64
+
+import numpy as np
+import plotly.graph_objects as go
+import pytest
+
+from estimation import link
+from estimation.scenarios import scenarios
+from pages import PAGES
+from pages.figures.thinning import extremes
+from pages.shared.update import update
+from pages.shared.visit import Request
+
+PLOTS = [
+    "error",
+    "states",
+    "normalised",
+    "innovations",
+    "gain",
+    "ratio",
+    "plane",
+    "covariance",
+    "method",
+]
+
+
+def ask(query, *edits, **keys):
+    request = {
+        "query": query,
+        "edits": [{"name": n, "value": v} for n, v in edits],
+        "shown": {"x": ""},
+    }
+    return update(Request.read(request | keys), PAGES)
+
+
+def finished(query, **keys):
+    while (reply := ask(query, **keys))["again"]:
+        pass
+    return reply
+
+
+def values(packed):
+    return np.frombuffer(base64.b64decode(packed["bdata"]), packed["dtype"])
+
+
+@pytest.mark.parametrize("scenario", scenarios())
+def test_every_view_and_fold_of_every_scenario(scenario):
+    folds = ["Filter options", "Prior mean and parameters", "Full matrices", "The true world"]
+    reply = finished(f"scenario={scenario}", opened=[*folds, "Step, length and scoring"])
+    assert reply["texts"]["notice"] == ""
+    for plot in PLOTS:
+        assert finished(f"scenario={scenario}&view.plot={plot}")["figure"]["data"]
+
+
+@pytest.mark.parametrize("plot", PLOTS)
+def test_figures_are_valid_plotly(plot):
+    for extent in ("converged", "symlog"):
+        go.Figure(finished(f"scenario=reentry&view.plot={plot}&view.range={extent}")["figure"])
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "filters=",
+        "assumed.P0=[0,0]&assumed.R=[0]",
+        "schedule.steps=1",
+        "assumed.x0=[1e308,1e308]",
+        "model.true_x0=[1e308,1e308]",
+    ],
+)
+def test_degenerate_experiments_still_draw(query):
+    for plot in PLOTS:
+        for extent in ("converged", "all", "symlog"):
+            reply = finished(f"scenario=falling-body&{query}&view.plot={plot}&view.range={extent}")
+            assert reply["texts"]["notice"] == ""
+            assert np.isfinite(list(reply["figure"]["layout"]["meta"]["ranges"].values())).all()
+
+
+def test_a_diverged_filter_gets_an_arrow_and_does_not_flatten_the_other():
+    figure = finished("scenario=falling-body-drag")["figure"]
+    assert figure["layout"]["yaxis"]["range"][1] < 10
+    signs = [
+        text for trace in figure["data"] if trace["yaxis"] == "y" for text in trace.get("text", ())
+    ]
+    assert any(text.startswith("LKF to 3") for text in signs)
+    assert (
+        finished("scenario=falling-body-drag&view.range=all")["figure"]["layout"]["yaxis"]["range"][
+            1
+        ]
+        > 300
+    )
+
+
+def test_the_band_grows_between_sparse_measurements_and_drops_at_each():
+    band = finished("scenario=falling-body&filters=kf&view.sigmas=2")["figure"]["data"][0]
+    t, edge = (values(band[axis])[:8] for axis in "xy")
+    np.testing.assert_allclose(edge[:7], -2 * np.sqrt(10 + t[:7] ** 2), rtol=1e-6)
+    assert (t[7], edge[7]) == pytest.approx((1, -2 * np.sqrt(11 / 12)))
+
+
+def test_sliders_keep_correlations():
+    start = "scenario=falling-body&assumed.P0=[[4,1],[1,1]]"
+    assert link.decode(ask(start, ("assumed.P0.z", "16"))["query"])["assumed"]["P0"] == [
+        [16, 2],
+        [2, 1],
+    ]
+    scale = float(ask(start)["values"]["assumed.P0"])
+    doubled = link.decode(ask(start, ("assumed.P0", 2 * scale))["query"])["assumed"]["P0"]
+    np.testing.assert_allclose(doubled, [[8, 2], [2, 2]], rtol=1e-5)
+
+
+def test_a_slow_filter_waits_for_the_release_and_does_not_hold_up_a_quick_one():
+    query = "scenario=growth-model&filters=ekf,pf&filters.2.options.particles=200000"
+    finished("scenario=growth-model&filters=ekf")
+    dragged = ask(query + "&seed=4", dragging=True)
+    assert dragged["texts"]["status.1"] == "Runs when you let go."
+    assert "EKF" in {trace.get("name") for trace in dragged["figure"]["data"]}
+    assert "PF" in {trace.get("name") for trace in finished(query + "&seed=4")["figure"]["data"]}
+
+
+def test_a_method_that_does_not_apply_says_why():
+    reply = finished("scenario=reentry&filters=ekf,exact", opened=["picker"])
+    assert reply["texts"]["status.1"].startswith("Does not apply: ")
+    assert "Does not apply" in str(reply["regions"]["dialog"]["children"])
+
+
+def test_thinning_keeps_every_peak():
+    y = np.random.default_rng(0).normal(size=100_003)
+    y[[777, 50_001]] = 50, -60
+    kept = extremes(y, 200)
+    assert len(kept) <= 402
+    assert {0, 777, 50_001, 100_002} <= set(kept)
