@@ -79,7 +79,7 @@ def true_states(
     if not (noisy and model.Q.any()):
         return _follow(model._replace(Q=0 * model.Q), timeline, start, np.zeros((1, length, n)), 1)
 
-    parts = _parts(spec, model, timeline, seed)
+    parts = noise_parts(spec, model, timeline, seed)
     z = _normals(seed, runs, Stream.PROCESS, length, 1, n)
     while z.shape[2] < parts:
         # A Brownian bridge: the halves add up to the whole, so a finer path is the same path.
@@ -88,7 +88,7 @@ def true_states(
     return _follow(model, timeline, start, z.reshape(len(runs), -1, n), parts)
 
 
-def _parts(spec: WorldSpec, model: Model, timeline: Timeline, seed: int) -> int:
+def noise_parts(spec: WorldSpec, model: Model, timeline: Timeline, seed: int) -> int:
     """How finely to cut each gap, judged from a coarse pass over run 0."""
     if not model.equations.continuous or model.equations.linear_dynamics:
         return 1

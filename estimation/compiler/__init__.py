@@ -26,7 +26,7 @@ from .ops import (
     where,
     while_loop,
 )
-from .scan import Scanned, Stop, map_rows, reporting_progress, scan
+from .scan import Scanned, Stop, in_one_thread, map_rows, reporting_progress, scan
 from .tree import Array, nbytes, tree_map
 
 __all__ = [
@@ -43,6 +43,7 @@ __all__ = [
     "finfo",
     "finite",
     "floor",
+    "in_one_thread",
     "log",
     "map_rows",
     "maximum",

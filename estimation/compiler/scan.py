@@ -19,6 +19,7 @@ _WORKERS = os.cpu_count() or 1
 _POOL = ThreadPoolExecutor(_WORKERS, "scan")
 _WORTH_A_THREAD = 4_000  # rows of work, below which waking a thread costs more than it saves
 _progress: ContextVar[Callable[[float], None] | None] = ContextVar("progress", default=None)
+_alone: ContextVar[bool] = ContextVar("alone", default=False)
 
 
 class Stop(NamedTuple):
@@ -118,7 +119,7 @@ def _call(kernel: Kernel, fixed_leaves: list[Any], arrays: list[Array]) -> Array
         kernel.call(fixed.ctypes.data, table.ctypes.data, codes.ctypes.data, first, last, length)
 
     size = LANES * max(1, _WORTH_A_THREAD // (LANES * length), runs // (LANES * 4 * _WORKERS))
-    if runs <= size:
+    if runs <= size or _alone.get():
         block(0, runs)
     else:
         # ctypes releases the GIL, so the blocks run side by side.
@@ -164,6 +165,16 @@ def reporting_progress(report: Callable[[float], None]) -> Iterator[None]:
         yield
     finally:
         _progress.reset(token)
+
+
+@contextmanager
+def in_one_thread() -> Iterator[None]:
+    """Keep scans in the calling thread, for a caller that shares out the work itself."""
+    token = _alone.set(True)
+    try:
+        yield
+    finally:
+        _alone.reset(token)
 
 
 def map_rows(function: Callable[[Any, Any], Any], fixed: Any, items: Any) -> Any:
