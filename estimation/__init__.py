@@ -7,6 +7,7 @@ result = estimation.run(experiment)
 print(result.frame())
 """
 
+from .analysis.study import Study, study
 from .editing.templates import template
 from .errors import InputError
 from .experiment import Experiment, create, load
@@ -21,12 +22,14 @@ __all__ = [
     "InputError",
     "Option",
     "Result",
+    "Study",
     "create",
     "load",
     "register",
     "run",
     "sample",
     "serve",
+    "study",
     "template",
     "track",
 ]

@@ -71,6 +71,7 @@ class Experiment(Section):
     preset: str | None = None
     seed: int = Field(0, ge=0, lt=2**63)
     runs: int = Field(1, ge=1, le=limits.RUNS)
+    shown_run: int = Field(1, ge=1, le=limits.RUNS)  # the run that is plotted and exported
     model: WorldSpec
     assumed: dict[str, Any] = {}
     schedule: Schedule = Schedule()

@@ -27,13 +27,14 @@ def true_values(sample: Sample) -> dict[str, Array]:
         return {}
     world, x = sample.experiment.world, sample.truth
     equations = world.equations
-    values = dict(zip(equations.states, wrapped(x.T, equations.state_angles).mT, strict=True))
+    states = wrapped(np.moveaxis(x, -1, 0), equations.state_angles)
+    values = dict(zip(equations.states, states, strict=True))
     if sample.experiment.data is None:
         for name, value in zip(equations.text.parameters, world.parameters, strict=True):
             values[name] = np.full((1, x.shape[1]), value)
     if equations.outputs:
-        derived, _ = outputs(world, sample.timeline, x, np.zeros((1, x.shape[1], *world.P0.shape)))
-        values |= dict(zip(equations.outputs, np.moveaxis(derived, -1, 0), strict=True))
+        found, _ = outputs(world, sample.timeline, x, np.zeros((1, x.shape[1], *world.P0.shape)))
+        values |= dict(zip(equations.outputs, np.moveaxis(found, -1, 0), strict=True))
     return values
 
 
@@ -46,8 +47,8 @@ def series(
     truths = true_values(sample) if truths is None else truths
     x, sigma = record.x, deviations(record.P)
     if equations.outputs:
-        derived, spread = outputs(model, sample.timeline, x, record.P)
-        x, sigma = np.concatenate([x, derived], axis=-1), np.concatenate([sigma, spread], axis=-1)
+        value, spread = outputs(model, sample.timeline, x, record.P)
+        x, sigma = np.concatenate([x, value], axis=-1), np.concatenate([sigma, spread], axis=-1)
     unknown = np.full((1, x.shape[1]), np.nan)
     found = {}
     for i, name in enumerate((*equations.states, *equations.outputs)):
@@ -69,33 +70,24 @@ def outputs(model: Model, timeline: Timeline, x: Array, P: Array) -> tuple[Array
 def _output(
     model: Model, _: tuple[()], row: tuple[Vector, Matrix, Number, Vector]
 ) -> tuple[tuple[()], tuple[Vector, Vector]]:
-    x, P, t, u = row
+    value, variance = derived(model, *row)
+    return (), (value, sqrt(variance))
+
+
+def derived(model: Model, x: Vector, P: Matrix, t: Number, u: Vector) -> tuple[Vector, Vector]:
+    """The derived outputs at x, and their first-order variances."""
     formulas = model.equations.derived
     J = model.evaluate(formulas.derivative, x, t, u)
     variances = np.array([where(v < 0, 0.0, v) for v in (J @ P * J).sum(axis=1)])
-    value = wrapped(model.evaluate(formulas, x, t, u), model.equations.output_angles)
-    return (), (value, sqrt(variances))
+    return wrapped(model.evaluate(formulas, x, t, u), model.equations.output_angles), variances
 
 
-def nees(track: Track, compared: dict[str, Series]) -> tuple[Array, Array] | None:
-    """errorᵀ P⁻¹ error and its degrees of freedom, over the states that have a truth."""
-    states = track.filter.model.equations.states
-    known = tuple(i for i, name in enumerate(states) if not np.isnan(compared[name].truth).all())
-    if not known:
-        return None
-    errors = tuple(compared[states[i]].error for i in known)
-    square, rank = scan(_nees, known, (), (errors, track.record.x, track.record.P)).out
-    return square, rank
-
-
-def _nees(
-    known: tuple[int, ...], _: tuple[()], row: tuple[tuple[Number, ...], Vector, Matrix]
-) -> tuple[tuple[()], tuple[Number, Number]]:
-    error, x, P = np.array(row[0]), row[1][list(known)], row[2][np.ix_(known, known)]
+def normalised_square(error: Vector, x: Vector, P: Matrix) -> tuple[Number, Number]:
+    """The NEES, errorᵀ P⁻¹ error, and its degrees of freedom."""
     square, rank = mahalanobis(error, P)
     # An error in a direction that the filter claims to know exactly is infinitely many σ.
     L, d = ldl(P)
     for i, z in enumerate(solve_lower(L, error)):
         beyond_round_off = z * z > 1e-10 * abs(P[i, i]) + 1e-16 * x[i] ** 2 + 1e-24
         square = where((d[i] == 0) & beyond_round_off, np.inf, square)
-    return (), (square, rank)
+    return square, rank

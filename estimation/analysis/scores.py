@@ -4,21 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiler import Array, tree_map
+from ..compiler import Array, Number, scan, tree_map, where
+from ..compiler.tree import flatten
 from ..errors import InputError
 from ..tracks import Track
 from ..world import Sample
-from .errors import Series, nees
+from .errors import Series
+from .terms import Compared, Comparison, compare, quantities, terms
 
 
 class Mean(NamedTuple):
-    total: float = 0.0
-    weight: float = 0.0
-
-    @classmethod
-    def of(cls, values: Array, counted: Array) -> "Mean":
-        counted = counted & ~np.isnan(values)
-        return cls(float(np.where(counted, values, 0.0).sum()), float(np.count_nonzero(counted)))
+    total: Number = 0.0
+    weight: Number = 0.0
 
     @property
     def value(self) -> float | None:
@@ -34,7 +31,7 @@ class Scores(NamedTuple):
     nees_dof: Mean  # what a consistent filter's NEES would average
     nis: Mean
     nis_dof: Mean
-    failed_runs: float
+    failed_runs: Number
 
     def plus(self, other: "Scores") -> "Scores":
         total: Scores = tree_map(lambda a, b: a + b, self, other)
@@ -60,22 +57,50 @@ def window(sample: Sample) -> Array:
 
 
 def score(track: Track, sample: Sample, compared: dict[str, Series]) -> Scores:
-    record, sigmas = track.record, sample.experiment.view.sigmas
-    counted = np.tile(window(sample), (len(record.x), 1))
-    counted[[*track.failures, *sample.blown_up]] = False
-    measured = counted & (record.dof > 0)
-    states = [compared[name] for name in track.filter.model.equations.states]
-    inside = [
-        Mean.of(abs(s.error) <= sigmas * s.sigma, counted & ~np.isnan(s.error)) for s in states
-    ]
-    square, rank = nees(track, compared) or (record.nis * np.nan,) * 2
+    truths = {name: s.truth for name, s in compared.items() if not np.isnan(s.truth).all()}
+    return pooled(by_run(track, sample, truths))
+
+
+def pooled(runs: Scores) -> Scores:
     with np.errstate(over="ignore"):
-        return Scores(
-            {name: Mean.of(s.error**2, counted) for name, s in compared.items()},
-            Mean(*map(sum, zip(*inside, strict=True))),
-            Mean.of(square, counted),
-            Mean.of(rank, counted & ~np.isnan(square)),
-            Mean.of(record.nis, measured),
-            Mean.of(record.dof, measured),
-            float(len(track.failures)),
-        )
+        total: Scores = tree_map(lambda leaf: float(leaf.sum()), runs)
+    return total
+
+
+def by_run(track: Track, sample: Sample, truths: dict[str, Array]) -> Scores:
+    """Each run's own sums, along an axis. A run that failed or blew up has weight 0."""
+    comparison, rows = compare(track, sample, truths)
+    nothing = Mean(np.zeros(1), np.zeros(1))
+    errors = dict.fromkeys(quantities(track.filter.model), nothing)
+    start = Scores(errors, nothing, nothing, nothing, nothing, nothing, np.zeros(1))
+    fixed = comparison, float(sample.experiment.view.sigmas)
+    sums: Scores = scan(_add, fixed, start, (rows, window(sample)[None].astype(float))).carry
+    for leaf in flatten(sums)[0]:
+        leaf[[*track.failures, *sample.blown_up]] = 0.0
+    sums.failed_runs[[*track.failures]] = 1.0
+    return sums
+
+
+def _add(
+    fixed: tuple[Comparison, Number], sums: Scores, row: tuple[Compared, Number]
+) -> tuple[Scores, tuple[()]]:
+    (comparison, sigmas), scored = fixed, row[1] > 0
+    found = terms(comparison, row[0])
+
+    def mean(value: Number, like: Number) -> Mean:
+        counted = scored & (like == like)
+        return Mean(where(counted, value, 0.0), where(counted, 1.0, 0.0))
+
+    pairs = list(zip(found.error, found.variance, strict=True))
+    states = pairs[: len(comparison.model.x0)]
+    inside = [mean(where(e * e <= sigmas * sigmas * v, 1.0, 0.0), e) for e, v in states]
+    more = Scores(
+        {name: mean(e * e, e) for name, e in zip(sums.squared_error, found.error, strict=True)},
+        Mean(*map(sum, zip(*inside, strict=True))),
+        mean(found.nees, found.nees),
+        mean(found.nees_dof, found.nees_dof),
+        mean(found.nis, found.nis),
+        mean(found.nis_dof, found.nis_dof),
+        0.0,
+    )
+    return sums.plus(more), ()

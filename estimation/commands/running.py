@@ -4,10 +4,12 @@ import json
 import math
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from .. import export
+from ..analysis.cluster import cluster
 from ..errors import InputError
 from ..experiment import Experiment, load
 from ..files import write_all
@@ -19,18 +21,21 @@ NAME = "run"
 def declare(parser: ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="the experiment, in TOML")
     for flag, what in (
-        ("--csv", "the first run's estimates"),
-        ("--full-csv", "the first run with y, x and P before and after, residual, S and K"),
+        ("--csv", "the shown run's estimates (the first, unless shown_run says)"),
+        ("--full-csv", "that run with y, x and P before and after, residual, S and K"),
         ("--json", "each filter's scores"),
     ):
         parser.add_argument(flag, type=Path, metavar="OUT", help=f"write {what}")
+    help = "send the blocks of runs to this Dask scheduler, such as tcp://127.0.0.1:8786"
+    parser.add_argument("--scheduler", metavar="ADDRESS", help=help)
     parser.set_defaults(action=act)
 
 
 def act(given: Namespace) -> None:
     experiment = load(given.file)
     check_outputs([given.csv, given.full_csv, given.json], given.file, experiment)
-    result = run(experiment)
+    with cluster(given.scheduler) as executor, _progress_bar(experiment) as progress:
+        result = run(experiment, executor=executor, progress=progress)
     writers: dict[Path | None, Callable[[], str]] = {
         given.csv: lambda: export.to_csv(result.frame()),
         given.full_csv: lambda: export.to_csv(result.full_frame()),
@@ -40,6 +45,17 @@ def act(given: Namespace) -> None:
     print(_table(result))
     for line in _notices(result):
         print(line, file=sys.stderr)
+
+
+@contextmanager
+def _progress_bar(experiment: Experiment) -> Iterator[Callable[[int], object] | None]:
+    if experiment.runs == 1 or experiment.data is not None or not sys.stderr.isatty():
+        yield None
+        return
+    from tqdm import tqdm
+
+    with tqdm(total=experiment.runs, unit=" runs", leave=False, file=sys.stderr) as bar:
+        yield bar.update
 
 
 def check_outputs(outputs: list[Path | None], file: Path, experiment: Experiment) -> None:
@@ -72,13 +88,14 @@ def _cell(value: float | None, digits: int) -> str:
 
 
 def _notices(result: Result) -> list[str]:
+    number = result.sample.runs.start + 1
     notices = [
-        f"{outcome.label!r} failed in the first run at t = {failure.t:g}: {failure.reason}."
+        f"{outcome.label!r} failed in run {number} at t = {failure.t:g}: {failure.reason}."
         for outcome in result.outcomes
         for failure in outcome.track.failures.values()
     ]
     for failure in result.sample.blown_up.values():
-        notices.append(f"The first run's truth blew up at t = {failure.t:g}: {failure.reason}.")
+        notices.append(f"The truth of run {number} blew up at t = {failure.t:g}: {failure.reason}.")
     if result.blown_up_runs:
         notices.append(f"The truth blew up in {result.blown_up_runs} run(s), which are not scored.")
     return notices

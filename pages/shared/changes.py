@@ -29,8 +29,8 @@ def changes(experiment: Experiment) -> str:
     for key, value in link.differences(experiment).items():
         if key in ("schedule", "scoring"):
             found += [f"{key} {name} = {short(number, 6)}" for name, number in value.items()]
-        elif key in ("seed", "runs"):
-            found.append(f"{key} = {value}")
+        elif key in ("seed", "runs", "shown_run"):
+            found.append(f"{key.replace('_', ' ')} = {value}")
         elif key == "data":
             found.append(key)
     found += _filter_changes(experiment, preset)

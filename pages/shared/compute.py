@@ -42,7 +42,8 @@ def world(experiment: Experiment) -> World:
     if (steps := (schedule.steps or 0) + schedule.forecast) > limits.DASHBOARD_STEPS:
         most = f"the dashboard takes {limits.DASHBOARD_STEPS:,}, and the command line more"
         raise InputError("schedule.steps", f"{steps:,} steps are too many; {most}")
-    key = digest(experiment.model_dump_json(include={"model", "schedule", "data", "seed"}))
+    sections = {"model", "schedule", "data", "seed", "shown_run"}
+    key = digest(experiment.model_dump_json(include=sections))
     found = _samples.get(key)
     if found is None:
         sample = first_sample(experiment, limits.DASHBOARD_NUMBERS)

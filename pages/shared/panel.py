@@ -47,6 +47,7 @@ def panel(visit: Visit) -> Item:
             Group(_filters(experiment), "section"),
             Group([*_target(experiment), *_covariances(beliefs, opened)], "section"),
             Group(_chance(experiment), "section row"),
+            *_shown_run(experiment),
             fold("Filter options", opened, lambda: _options(experiment)),
             fold("Prior mean and parameters", opened, lambda: _prior(experiment, beliefs)),
             fold("Full matrices", opened, lambda: [beliefs.whole_matrix(key) for key in SYMBOLS]),
@@ -147,6 +148,15 @@ def _chance(experiment: Experiment) -> list[Item]:
         return [note("The measurements are given."), reset]
     seed = Number("seed", "Seed", experiment.seed, at("seed"), whole=True)
     return [seed, Button("New noise", "reseed"), reset]
+
+
+def _shown_run(experiment: Experiment) -> list[Item]:
+    """Only once a study has led to another run than the first."""
+    if experiment.data or "shown_run" not in experiment.model_fields_set:
+        return []
+    help = "Which run of this seed the Workbench shows"
+    run = Number("shown_run", "Run", experiment.shown_run, at("shown_run"), whole=True, help=help)
+    return [Group([run], "section row")]
 
 
 def _options(experiment: Experiment) -> list[Item]:
