@@ -6,6 +6,7 @@ from pydantic import Field
 
 from .editing.keys import Editor, Typed
 from .section import Name, Pair, Section
+from .view_teaching import StepView
 
 Plot = Literal[
     "error", "states", "normalised", "innovations", "gain", "ratio", "plane", "covariance", "method"
@@ -22,3 +23,5 @@ class View(Section):
     stations: dict[Name, Pair] = Field({}, max_length=24)  # points marked in that plane
     editor: Editor = Editor()
     typed: Typed = Typed()
+    played: int = Field(0, ge=0)  # how many steps the Run page shows; 0 for all
+    step: StepView = StepView()

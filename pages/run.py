@@ -1,10 +1,11 @@
 """Run: how do these filters do on this run?"""
 
 from estimation import Experiment
+from estimation.layers import Document
 
 from .figures import over_time, particular
 from .figures.run_view import RunView, quantities, shown_quantities
-from .shared import compute
+from .shared import compute, player
 from .shared.controls import Choice, Item, at
 from .shared.notes import notes
 from .shared.scoreboard import scoreboard
@@ -42,6 +43,19 @@ def _plot(experiment: Experiment) -> str:
     return next(name for name in (wanted, "error", "states") if name not in unavailable)
 
 
+def _player(experiment: Experiment) -> player.Player:
+    count = len(compute.world(experiment).sample.timeline.t)
+
+    def write(document: Document, position: int) -> None:
+        at("view", "played")(document, position)
+        if position == count:  # the whole run, however long it is made
+            del document["view"]["played"]
+
+    return player.Player(
+        player.NAME, "Time", min(experiment.view.played or count, count), write, count
+    )
+
+
 def toolbar(visit: Visit) -> list[Item]:
     experiment = visit.experiment
     view, plot = experiment.view, _plot(experiment)
@@ -66,7 +80,7 @@ def toolbar(visit: Visit) -> list[Item]:
     elif len(names) > 3 or view.states:
         shown = shown_quantities(experiment)
         items.append(Choice("states", "States", shown, at("view", "states"), names, "many"))
-    return items
+    return [*items, _player(experiment)]
 
 
 def screen(visit: Visit) -> Screen:
@@ -74,10 +88,16 @@ def screen(visit: Visit) -> Screen:
     world, entries = compute.world(experiment), compute.entries(visit)
     plot = _plot(experiment)
     view = RunView(visit, world, entries, plot)
-    _VIEWS[plot][1](view)
+    draw, time = _VIEWS[plot][1], _player(experiment)
+    draw(view)
+    if time.value < time.count:
+        early = view.until(time.value)
+        draw(early)
+        view.show_only(early)
     scored = [name for name in view.names if name in world.truths][:_MOST_RMSE_COLUMNS]
     scores, texts = scoreboard(experiment, entries, scored)
     below, symbols = notes(experiment)
+    texts |= time.texts(f"t = {short(float(view.t[time.value - 1]), 6)}")
     for lost in world.sample.blown_up.values():
         texts["warning"] = f"The true state blew up at t = {short(lost.t, 6)}: {lost.reason}."
     figure, progress = view.sheet.figure(), compute.progress(entries)

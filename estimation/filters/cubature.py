@@ -16,7 +16,7 @@ from .unscented import Regression
 
 MOST_POINTS = 20_000
 # With these the unscented transform's centre has no weight, which leaves the cubature rule.
-_CUBATURE = unscented.Options(alpha=1.0, beta=0.0, kappa=0.0)
+CUBATURE = unscented.Options(alpha=1.0, beta=0.0, kappa=0.0)
 
 Terms = tuple[Array, ...]
 
@@ -105,11 +105,11 @@ def objection(model: Model, options: Options) -> str | None:
 
 
 def cubature_predict(belief: Gaussian, motion: Motion, options: Any) -> Gaussian:
-    return unscented.predict(belief, motion, _CUBATURE)
+    return unscented.predict(belief, motion, CUBATURE)
 
 
 def cubature_update(belief: Gaussian, sensor: Sensor, options: Any) -> tuple[Gaussian, Innovation]:
-    return unscented.update(belief, sensor, _CUBATURE)
+    return unscented.update(belief, sensor, CUBATURE)
 
 
 METHODS = [

@@ -1,15 +1,18 @@
 """What the Run page's views draw from: each filter's curves, ready to plot."""
 
-from typing import Any, NamedTuple
+from copy import copy
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from estimation import Experiment
-from estimation.compiler import Array
+from estimation.compiler import Array, tree_map
 from estimation.linalg import deviations, wrapped
 from estimation.method import Family
 from estimation.model.spec import ModelSpec
 from estimation.result import Outcome
+from estimation.tracks import Track
 
 from ..shared.compute import SPARSE, Entry, World
 from ..shared.styles import Style
@@ -68,6 +71,46 @@ class RunView:
                 self.filters.append(Drawn(entry.outcome, entry.style, name))
         frame = (experiment.scenario, experiment.preset, plot, self.range, self.names)
         self.sheet = Sheet(visit.request, (frame, experiment.view.plane))
+
+    def until(self, count: int) -> Self:
+        """The first `count` rows of the run, with an empty sheet to draw them on."""
+
+        def first(tree: Any) -> Any:
+            return tree_map(lambda leaf: leaf[:, :count], tree)
+
+        def shortened(drawn: Drawn) -> Drawn:
+            old = drawn.outcome.track
+            failures = {
+                run: failure for run, failure in old.failures.items() if failure.row < count
+            }
+            track = Track(old.filter, first(old.record), failures, first(old.between))
+            outcome = replace(drawn.outcome, track=track, series=first(drawn.outcome.series))
+            return drawn._replace(outcome=outcome)
+
+        early = copy(self)
+        early.t, early.truths = self.t[:count], first(self.truths)
+        early.sample = replace(self.sample, y=first(self.sample.y))
+        early.filters = [shortened(drawn) for drawn in self.filters]
+        early.sheet = copy(self.sheet)
+        early.sheet.panels = []
+        return early
+
+    def show_only(self, early: Self) -> None:
+        """Keep the whole run's axes, and put on them what has been drawn of its start."""
+        whole, drawn = self.sheet.panels, early.sheet.panels
+        if len(drawn) != len(whole):  # a sensor has not been heard from yet
+            by_title = {(panel.y_title, panel.heading): panel for panel in drawn}
+            drawn = [
+                by_title.get((p.y_title, p.heading), Panel("", "", heading=p.heading))
+                for p in whole
+            ]
+        for panel, part in zip(whole, drawn, strict=True):
+            bounds = np.array(panel.natural_y_range())
+            with np.errstate(over="ignore"):
+                unmapped = {"log": 10**bounds, "symlog": panel.knee * np.sinh(bounds)}
+            panel.y_range = unmapped.get(panel.scale, bounds).tolist()
+            panel.curves, panel.others = part.curves, part.others
+            panel.marks, panel.heading = part.marks, part.heading
 
     def spec_of(self, name: str) -> ModelSpec:
         """A model that describes this name."""

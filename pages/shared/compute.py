@@ -84,11 +84,16 @@ def _kind(filter: Filter, here: World) -> tuple[Any, ...]:
     return filter.method.id, filter.model.equations, shapes, filter.arithmetic.precision, rows
 
 
-def _fill(entry: Entry, here: World, dragging: bool, deadline: float) -> None:
-    filter, sample = entry.filter, here.sample
+def run_key(filter: Filter, here: World) -> str:
+    """All that a filter's run depends on."""
     options = [getattr(option, "tolist", lambda o=option: o)() for option in filter.options]
     settings = (filter.method.id, options, filter.arithmetic, filter.spec.model_dump_json())
-    key, kind = digest((here.key, settings)), _kind(filter, here)
+    return digest((here.key, settings))
+
+
+def _fill(entry: Entry, here: World, dragging: bool, deadline: float) -> None:
+    filter, sample = entry.filter, here.sample
+    key, kind = run_key(filter, here), _kind(filter, here)
 
     def compute() -> tuple[Track, float]:
         between = _POINTS_IN_A_GAP if len(sample.timeline.t) <= SPARSE else 0
