@@ -22,9 +22,9 @@ def update(belief, sensor, options):
     return (x + K @ residual, P - K @ S @ K.T), (residual, S, K)
 
 
-estimation.register("robust", update=update, options=Options, title="Robust EKF")
+estimation.register("wary", update=update, options=Options, title="Wary EKF")
 
 if __name__ == "__main__":
-    result = estimation.run(estimation.create("pendulum", filters=["ekf", "robust"]))
+    result = estimation.run(estimation.create("pendulum", filters=["ekf", "wary"]))
     print({outcome.label: outcome.scores.rmse for outcome in result.outcomes})
     estimation.serve()

@@ -15,7 +15,7 @@ from estimation.model.latex import jacobians, typeset
 from estimation.scenarios import scenarios
 
 from .editor.draft import Draft, Editing, Mistake
-from .editor.layout import editor
+from .editor.layout import editor, label
 from .figures import over_time
 from .figures.run_view import RunView
 from .shared import compute, origin
@@ -124,10 +124,8 @@ def screen(visit: Visit) -> Screen:
         "mistake": mistake and mistake[:2],
     }
     hint = _verdict(editing, world, entries)
-    if error:
-        hint = (
-            "The draft has a mistake. It is kept, and the plot shows the last model that had none."
-        )
+    if error and mistake:
+        hint = f"There is a mistake in {label(mistake.field)}. The plot shows the last valid model."
     equations = editing.typeset(edited) if edited else editing.equations
     return Screen(
         view.sheet.figure(),

@@ -7,7 +7,7 @@ import sympy
 
 from ..errors import InputError, under
 from .formulas import Formulas, Scope
-from .functions import Atan2, Floor, Mod, Sign, Where
+from .functions import Atan2, Floor, Max, Min, Mod, Sign, Where
 from .parse import NAME, RESERVED, parse
 
 Named = tuple[tuple[str, str], ...]
@@ -75,8 +75,9 @@ class Equations:
 
     @cached_property
     def switched_dynamics(self) -> bool:
-        """Whether f or G may jump as the state varies."""
-        return any(part and _steered(part, Where, Sign, Floor, Mod) for part in (self.f, self.G))
+        """Whether f or G may jump, or change branch, as the state varies."""
+        switches = (Where, Sign, Floor, Mod, Min, Max)
+        return any(part and _steered(part, *switches) for part in (self.f, self.G))
 
     @cached_property
     def linear_measurements(self) -> bool:

@@ -12,7 +12,7 @@ import sympy
 
 from ..compiler import Array, Number, number_type, sqrt
 from ..errors import InputError
-from .functions import COMPUTE
+from .functions import COMPUTE, Max, Min, Where, branches
 
 
 class Slope(sympy.Symbol):  # type: ignore[misc]
@@ -58,11 +58,27 @@ class Scope:
 
 @sympy.cacheit  # type: ignore[untyped-decorator]
 def _partial(expression: sympy.Expr, symbol: sympy.Symbol) -> sympy.Expr:
-    slope = expression.diff(symbol)
-    if any(not power.exp.is_Number for power in expression.atoms(sympy.Pow)):
-        # SymPy leaves the slope of x^n as n x^n / x, which is 0/0 at x = 0.
-        return sympy.powsimp(slope, combine="exp", deep=True)
-    return slope
+    """SymPy's `diff` is far slower, and gives n x^n / x for x^n, which is 0/0 at x = 0."""
+    if expression.is_Atom:
+        return sympy.S.One if expression == symbol else sympy.S.Zero
+    if isinstance(expression, (Where, Min, Max)):
+        condition, *values = branches(expression)
+        a, b = (_partial(value, symbol) for value in values)
+        return a if a == b else Where(condition, a, b)
+    inner = enumerate(_partial(argument, symbol) for argument in expression.args)
+    return sympy.Add(*[_outer(expression, i) * slope for i, slope in inner if slope != 0])
+
+
+def _outer(node: sympy.Expr, i: int) -> sympy.Expr:
+    """The derivative of an operation by its i-th operand."""
+    if node.is_Add:
+        return sympy.S.One
+    if node.is_Mul:
+        return sympy.Mul(*node.args[:i], *node.args[i + 1 :])
+    if node.is_Pow:
+        base, exponent = node.args
+        return node * sympy.log(base) if i else exponent * base ** (exponent - 1)
+    return node.fdiff(i + 1)
 
 
 class Formulas:
@@ -118,7 +134,12 @@ class Formulas:
         builder = _Builder(self.scope)
         flat = list(self.expressions.flat)
         outputs = [(i, builder.slot(e)) for i, e in enumerate(flat) if not e.is_Number]
-        return np.array([float(e) if e.is_Number else 0 for e in flat]), builder.steps, outputs
+        return np.array([_real(e) if e.is_Number else 0 for e in flat]), builder.steps, outputs
+
+
+def _real(constant: sympy.Expr) -> np.float64:
+    """The slope of (−2)^x holds the logarithm of −2."""
+    return np.float64(constant if constant.is_extended_real else np.nan)
 
 
 Instruction = tuple[Callable[..., Number], list[int]]
@@ -150,7 +171,7 @@ class _Builder:
 
     def _build(self, node: sympy.Expr) -> int:
         if node.is_Atom:
-            constant = np.float64(node)
+            constant = _real(node)
             return self._emit(lambda: constant)
         if node.is_Add:
             return self._fold(operator.add, node.args)

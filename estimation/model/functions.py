@@ -1,7 +1,8 @@
 """The functions that a model may call.
 
 Those with a corner or a jump are our own SymPy classes. SymPy's versions allow for complex
-arguments and differentiate into Dirac deltas, and its Piecewise is slow to build.
+arguments and differentiate into Dirac deltas, and its Piecewise is slow to build. So are the
+hyperbolic functions: SymPy's take a time that multiplies with each level of nesting.
 """
 
 from collections.abc import Callable
@@ -13,7 +14,7 @@ from ..compiler import FUNCTIONS, arctan2, floor, where
 
 
 class Own(sympy.Function):  # type: ignore[misc]
-    """A function with a way to compute it and a way to typeset it; its derivative is zero."""
+    """A function with a way to compute it and a way to typeset it. By default it is flat."""
 
     compute: ClassVar[Callable[..., Any]]
     template: ClassVar[str]
@@ -30,10 +31,18 @@ def _own(name: str, template: str, compute: Callable[..., Any], **methods: Any) 
     return type(name, (Own,), {"template": template, "compute": staticmethod(compute), **methods})
 
 
-def _differentiate_branches(self: Any, symbol: sympy.Symbol) -> sympy.Expr:
-    condition, a, b = self.args
-    a, b = a.diff(symbol), b.diff(symbol)
-    return a if a == b else Where(condition, a, b)
+def _hyperbolic(name: str, slope: Callable[[sympy.Expr], sympy.Expr]) -> Any:
+    template = rf"\{name}\left({{}}\right)"
+    # Under its lower-case name, SymPy would have mpmath compute it, however large the result.
+    return _own(name.title(), template, FUNCTIONS[name], fdiff=lambda self, _: slope(*self.args))
+
+
+def branches(call: Any) -> tuple[sympy.Expr, sympy.Expr, sympy.Expr]:
+    """A where, min or max as its condition, its value if that holds, and its value if not."""
+    if isinstance(call, Where):
+        return call.args
+    a, b = call.args
+    return (Less(b, a) if isinstance(call, Min) else Less(a, b)), b, a
 
 
 def _arctan2_slope(self: Any, argindex: int = 1) -> sympy.Expr:
@@ -49,8 +58,12 @@ Where = _own(
     "Where",
     r"\begin{{cases}} {1} & {0} \\ {2} & \text{{otherwise}} \end{{cases}}",
     where,
-    _eval_derivative=_differentiate_branches,
 )
+Min = _own("Min", r"\min\left({}, {}\right)", lambda a, b: where(b < a, b, a))
+Max = _own("Max", r"\max\left({}, {}\right)", lambda a, b: where(a < b, b, a))
+Sinh: Any = _hyperbolic("sinh", lambda a: Cosh(a))
+Cosh: Any = _hyperbolic("cosh", lambda a: Sinh(a))
+Tanh: Any = _hyperbolic("tanh", lambda a: 1 - Tanh(a) ** 2)
 Floor = _own("Floor", r"\left\lfloor {} \right\rfloor", floor)
 Sign = _own(
     "Sign",
@@ -66,13 +79,14 @@ Mod = _own(
         sympy.S.One if argindex == 1 else -Floor(self.args[0] / self.args[1])
     ),
 )
-Atan2 = _own("Atan2", r"\operatorname{{atan2}}\left({}, {}\right)", arctan2, fdiff=_arctan2_slope)
+Atan2 = _own("Atan2", r"\mathrm{{atan2}}\left({}, {}\right)", arctan2, fdiff=_arctan2_slope)
 
-_SMOOTH = ("exp", "log", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh")
+_SMOOTH = ("exp", "log", "sin", "cos", "tan", "asin", "acos", "atan")
 
 # Name in a model's text: how to build it, and how many arguments it takes.
 CALLABLE: dict[str, tuple[Callable[..., sympy.Expr], int]] = {
     **{name: (getattr(sympy, name), 1) for name in _SMOOTH},
+    **{own.__name__.lower(): (own, 1) for own in (Sinh, Cosh, Tanh)},
     "sqrt": (sympy.sqrt, 1),
     "log10": (lambda a: sympy.log(a) / sympy.log(10), 1),
     "hypot": (lambda a, b: sympy.sqrt(a**2 + b**2), 2),
@@ -81,8 +95,8 @@ CALLABLE: dict[str, tuple[Callable[..., sympy.Expr], int]] = {
     "sign": (Sign, 1),
     "floor": (Floor, 1),
     "mod": (Mod, 2),
-    "min": (lambda a, b: Where(Less(b, a), b, a), 2),
-    "max": (lambda a, b: Where(Less(a, b), b, a), 2),
+    "min": (Min, 2),
+    "max": (Max, 2),
     "where": (Where, 3),
 }
 

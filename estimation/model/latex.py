@@ -9,6 +9,7 @@ from sympy.printing.latex import LatexPrinter, greek_letters_set, tex_greek_dict
 from .equations import Equations
 from .formulas import Slope
 
+_SPACED = {"mul_symbol": r"\,"}  # or a product of words would read as one
 _WIDEST_MATRIX = 10  # states; with more, the entries that are not zero are listed
 
 
@@ -41,6 +42,10 @@ class _Noise(sympy.Symbol):  # type: ignore[misc]
 
 
 class _Printer(LatexPrinter):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__(_SPACED)
+        self._settings["mul_symbol_latex_numbers"] = r" \cdot "
+
     def _print_Symbol(self, expr: sympy.Symbol, style: str = "plain") -> str:
         if isinstance(expr, Slope):
             part, state = map(symbol, expr.name[2:-1].rsplit(")/d(", 1))
@@ -60,7 +65,7 @@ def typeset(equations: Equations) -> list[str]:
         noises = [sympy.Add(*row * w) for row in equations.G.expressions]
     else:
         noises = [_Noise(f"w{i + 1}") for i in range(len(states))]
-    lefts = [rf"\dot{{{x}}}" if equations.continuous else f"{{{x}}}^+" for x in states]
+    lefts = [_dotted(x) if equations.continuous else f"{{{x}}}^+" for x in states]
     rows = [
         f"{left} &= {_plus(f, noise)}"
         for left, f, noise in zip(lefts, equations.f.expressions, noises, strict=True)
@@ -74,6 +79,11 @@ def typeset(equations: Equations) -> list[str]:
     ]
     parts += zip(equations.outputs, equations.derived.expressions, strict=True)
     return rows + [f"{symbol(name)} &= {latex(value)}" for name, value in parts]
+
+
+def _dotted(name: str) -> str:
+    stem, mark, subscript = name.partition("_{")
+    return rf"\dot{{{stem}}}{mark}{subscript}"
 
 
 def _plus(value: sympy.Expr, noise: sympy.Expr) -> str:

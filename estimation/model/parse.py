@@ -19,8 +19,15 @@ _TOKEN = re.compile(
     r"|(?P<operator>\*\*|<=|>=|[-+*/^(),<>−×·])|(?P<other>\S))"
 )
 _SPELLINGS = {"^": "**", "−": "-", "×": "*", "·": "*"}
+_INSTEAD = {
+    "[": "; use ( ) for brackets, and give each state a name, such as x1",
+    ".": "; functions have no prefix, as in sin(x)",
+    "=": "; give the right-hand side alone, and compare with <, <=, > or >=",
+    "%": "; write mod(a, b)",
+    "|": "; write abs(x)",
+}
 # SymPy computes with whole numbers exactly, which for huge ones would take for ever.
-_EXACT_BITS, _EXACT_POWER, _LARGEST_POWER = 64, 100, 10_000
+_EXACT_BITS, _EXACT_POWER = 64, 100
 
 
 def parse(text: str, names: Collection[str], *, condition: bool = False) -> sympy.Expr:
@@ -33,7 +40,11 @@ def parse(text: str, names: Collection[str], *, condition: bool = False) -> symp
         source, words = _tokenise(text)
         reader = _Reader(words, names)
         tree = ast.parse(source, mode="eval").body
-        return reader.truth(tree, 0) if condition else reader.value(tree, 0)
+        expression = reader.truth(tree, 0) if condition else reader.value(tree, 0)
+        if _sizes(expression)[1] > limits.DERIVATIVE_SIZE:
+            size = f"more than {limits.DERIVATIVE_SIZE:,} operations"
+            raise InputError("", f"its derivative would have {size}; name its parts in definitions")
+        return expression
     except SyntaxError:
         problem = "its brackets do not match"
         if text.count("(") == text.count(")"):
@@ -50,11 +61,15 @@ def _tokenise(text: str) -> tuple[str, list[str]]:
     pieces: list[str] = []
     words: list[str] = []
     operand = ""  # the previous token, if it ended an operand
+    brackets = 0
     for match in _TOKEN.finditer(text):
         kind = str(match.lastgroup)
         token, column = match[kind], match.start(kind) + 1
         if kind == "other":
-            raise InputError("", f"'{token}' at character {column} is not allowed")
+            hint = _INSTEAD.get(token, "")
+            raise InputError("", f"'{token}' at character {column} is not allowed{hint}")
+        brackets += (token == "(") - (token == ")")
+        _check_depth(brackets)
         is_word = kind != "operator" and token not in ("and", "or")
         if operand and (is_word or (token == "(" and not NAME.fullmatch(operand))):
             hint = f"write {operand}*{token}"
@@ -88,8 +103,8 @@ class _Reader:
                 return _tame(sympy.Mul(*[1 / part if over else part for part, over in factors]))
             case ast.BinOp(left, ast.Pow(), right):
                 base, exponent = self.value(left, depth + 1), self.value(right, depth + 1)
-                if exponent.is_Number and abs(exponent) > _LARGEST_POWER:
-                    raise InputError("", f"a power may be {_LARGEST_POWER} at most")
+                if exponent.is_Number and abs(exponent) > limits.POWER:
+                    raise InputError("", f"a power may be {limits.POWER} at most")
                 return _tame(base ** _inexact(exponent))
             case ast.Call(ast.Name(placeholder), arguments, []):
                 return self._call(self.words[int(placeholder[1:])], arguments, depth + 1)
@@ -129,13 +144,18 @@ class _Reader:
             raise InputError("", f"{word} is a function; write {word}(…)")
         if word == "pi":
             return sympy.pi
-        if word != "t" and word not in self.names:
-            raise InputError("", unknown("name", word, [*self.names, "t", "pi"]))
+        known = [*self.names, "t", "pi"]
+        if word not in known:
+            if word[-1] in "²³" and word[:-1] in known:
+                raise InputError("", f"write {word[:-1]}^{'²³'.index(word[-1]) + 2} for {word}")
+            raise InputError("", unknown("name", word, known))
         return sympy.Symbol(word)
 
     def _call(self, name: str, arguments: list[ast.expr], depth: int) -> sympy.Expr:
         if name in self.names or name in ("t", "pi"):
             raise InputError("", f"{name} is not a function; write {name}*(…) to multiply")
+        if name == "ln":
+            raise InputError("", "write log(…) for the natural logarithm")
         if name not in CALLABLE:
             raise InputError("", unknown("function", name, CALLABLE))
         build, count = CALLABLE[name]
@@ -148,6 +168,14 @@ class _Reader:
             for i, argument in enumerate(arguments)
         ]
         return _tame(build(*map(_inexact, values)) if name == "exp" else build(*values))
+
+
+def _sizes(node: sympy.Expr) -> tuple[int, int]:
+    """The operations in an expression, and about how many its derivative has."""
+    parts = [_sizes(argument) for argument in node.args]
+    size, inner = 1 + sum(size for size, _ in parts), [slope for _, slope in parts if slope]
+    # The chain and product rules repeat the whole for each operand that varies.
+    return size, int(node.is_Symbol) + sum(inner) + (0 if node.is_Add else size * len(inner))
 
 
 def _check_depth(depth: int) -> None:

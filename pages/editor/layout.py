@@ -33,6 +33,10 @@ _FIELDS = {
 _BESIDE = ("states", "measured", "x0", "P0", "Q", "R", "true_x0", "inputs", "angles")
 
 
+def label(field: str) -> str:
+    return _FIELDS[field][0] if field in _FIELDS else "the model"
+
+
 def editor(editing: Editing) -> Any:
     if editing.form == "toml":
         fields = [_field("toml")]
@@ -64,17 +68,17 @@ def _time() -> Any:
 
 
 def _field(name: str) -> Any:
-    label, advice, example = _FIELDS[name]
+    title, advice, example = _FIELDS[name]
     box = html.Textarea(
         placeholder=example,
         rows=1,
         wrap="off",
         spellCheck="false",
         **data(field=name),
-        **aria(label=label, describedby=f"mistake-{name}"),
+        **aria(label=title, describedby=f"mistake-{name}"),
     )
     beside = name in _BESIDE
-    caption = html.Span([label, None if beside else html.Small(advice)], title=advice)
+    caption = html.Span([title, None if beside else html.Small(advice)], title=advice)
     return html.Div(
         [html.Label([caption, box]), _mistake(name)], className="beside" if beside else "above"
     )
