@@ -68,9 +68,13 @@ def predict_root(belief: Root, motion: Motion, options: Any) -> Root:
 
 
 def update_root(belief: Root, sensor: Sensor, options: Any) -> tuple[Root, Innovation]:
+    x = belief.x
+    return square_root(belief, sensor.H(x), sensor.R(x), sensor.residual(sensor.h(x)))
+
+
+def square_root(belief: Root, H: Matrix, R: Matrix, residual: Vector) -> tuple[Root, Innovation]:
     """Factor the joint covariance of the measurement and the state."""
     (x, L), variances = belief, belief.P.diagonal()
-    H, R, residual = sensor.H(x), sensor.R(x), sensor.residual(sensor.h(x))
     (m, n), ones = H.shape, np.ones(len(x))
     HL = _resolved(H @ L, ones, H * H @ variances)
     joint = triangular(np.block([[cholesky(R), HL], [np.zeros((n, m)), L]]))
