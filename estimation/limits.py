@@ -18,3 +18,5 @@ DASHBOARD_NUMBERS = 30_000_000
 LINK_LENGTH = 60_000  # characters
 FILE_BYTES = 256 * 2**20
 INTEGRATOR_STEPS = 100_000  # attempts between two measurements
+COVARIANCE_NUMBERS = 4_000_000  # steps × (states of world and filter + measurements)², to analyse P
+COVARIANCE_STARTS = 6  # multiples of P0 on the Covariance page
