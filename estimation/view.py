@@ -6,6 +6,7 @@ from pydantic import Field
 
 from .editing.keys import Editor, Typed
 from .section import Name, Pair, Section
+from .view_covariance import CovarianceView
 from .view_teaching import StepView
 
 Plot = Literal[
@@ -25,3 +26,4 @@ class View(Section):
     typed: Typed = Typed()
     played: int = Field(0, ge=0)  # how many steps the Run page shows; 0 for all
     step: StepView = StepView()
+    covariance: CovarianceView = CovarianceView()

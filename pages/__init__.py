@@ -2,12 +2,12 @@
 
 from dash import Dash
 
-from . import model, run, step
+from . import covariance, model, run, step
 from .shared import routes, shell
 from .shared.update import update
 from .shared.visit import Request
 
-PAGES = {page.path: page for page in (run.PAGE, step.PAGE, model.PAGE)}
+PAGES = {page.path: page for page in (run.PAGE, step.PAGE, covariance.PAGE, model.PAGE)}
 
 
 def attach(app: Dash) -> None:

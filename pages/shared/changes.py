@@ -14,18 +14,18 @@ from .words import short
 
 
 def beliefs(filter: Filter, experiment: Experiment) -> str:
-    return "; ".join(_unlike(filter.spec, experiment.model))
+    return "; ".join(unlike(filter.spec, experiment.model))
 
 
 def changes(experiment: Experiment) -> str:
     if not experiment.scenario:
         return ""
     preset = origin.preset_of(experiment)
-    world = _unlike(experiment.model, preset.model)
+    world = unlike(experiment.model, preset.model)
     found = [f"true {text}" for text in world]
     if experiment.model.true_x0 != preset.model.true_x0:
         found.append("true start")
-    found += [text for text in _unlike(experiment.common, preset.common) if text not in world]
+    found += [text for text in unlike(experiment.common, preset.common) if text not in world]
     for key, value in link.differences(experiment).items():
         if key in ("schedule", "scoring"):
             found += [f"{key} {name} = {short(number, 6)}" for name, number in value.items()]
@@ -53,7 +53,7 @@ def _filter_changes(experiment: Experiment, preset: Experiment) -> list[str]:
     return found
 
 
-def _unlike(spec: ModelSpec, other: ModelSpec) -> list[str]:
+def unlike(spec: ModelSpec, other: ModelSpec) -> list[str]:
     found, passed_over = [], {"units", "titles"}
     if spec.states != other.states:
         return [f"its own model, with states {', '.join(spec.states)}"]
