@@ -105,7 +105,7 @@ def noise_parts(spec: WorldSpec, model: Model, timeline: Timeline, seed: int) ->
 
 
 def _roughness(model: Model, item: tuple[Vector, Row]) -> tuple[Matrix, Number]:
-    """F, and how much f bends and the noise changes across the noise of one gap, as shares of it."""
+    """F, and how much f bends and the noise changes across the noise of one gap, as shares."""
     x, row = item
     motion, t, gap = Motion(model, row), row.since, row.gap
     F, noise = motion.F(x, t), motion.noise(x, t)

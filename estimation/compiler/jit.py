@@ -19,7 +19,7 @@ _FEATURES = llvm.get_host_cpu_features()
 LANES = 8 if _FEATURES.get("avx512f") else 4
 
 # Above this many operations, LLVM's optimising code generator costs more time than it saves.
-_OPTIMISE_BELOW = 9_000
+_OPTIMISE_BELOW = 40_000
 _CACHED_KERNELS = 256
 _SIGNATURE = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 3, *[ctypes.c_int64] * 3)
 _LOCK = threading.Lock()

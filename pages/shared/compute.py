@@ -9,6 +9,7 @@ from estimation import Experiment, InputError, limits
 from estimation.analysis.errors import true_values
 from estimation.compiler import Array, nbytes
 from estimation.experiment import Filter
+from estimation.options import declared
 from estimation.result import Outcome, first_sample, outcome, timed_track
 from estimation.tracks import Track
 from estimation.world import Sample
@@ -79,7 +80,11 @@ def entries(visit: Visit) -> list[Entry]:
 
 def _kind(filter: Filter, here: World) -> tuple[Any, ...]:
     """Runs of one kind take about equally long."""
-    shapes = tuple(option for option in filter.options if isinstance(option, int | str))
+    shapes = tuple(
+        int(value).bit_length() if option.kind == "whole" else value
+        for option, value in zip(declared(filter.method.options), filter.options, strict=True)
+        if option.kind in ("whole", "flag", "choice")
+    )
     rows = len(here.sample.timeline.t).bit_length()
     return filter.method.id, filter.model.equations, shapes, filter.arithmetic.precision, rows
 

@@ -5,6 +5,8 @@ from copy import deepcopy
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
+
 from estimation import Experiment, InputError, link
 from estimation.analysis.scores import window
 
@@ -20,6 +22,7 @@ from .visit import Edit, Page, Region, Request, Screen, Visit
 OPENING = "scenario=falling-body-drag"
 
 
+@np.errstate(all="ignore")  # a filter that has run away overflows, and is drawn all the same
 def update(request: Request, pages: Mapping[str, Page]) -> dict[str, Any]:
     page = pages.get(request.path, pages["/"])
     experiment, notice = _from_link(request.query)

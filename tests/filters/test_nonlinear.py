@@ -41,7 +41,7 @@ def solve(rate, start, t0, t1):
 
 
 def textbook(method):
-    """The state is (reference, deviation from it, P); the EKF moves its reference at each update."""
+    """The state is (reference, deviation from it, P); the EKF moves its reference each time."""
 
     def rate(t, z):
         A, P = F(t, z[:2]), z[4:].reshape(2, 2)

@@ -13,7 +13,8 @@ ROOT = Path(__file__).parents[2]
 IDLE = """() => document.querySelector('#figure .js-plotly-plot')?.layout?.meta
     && !('busy' in document.body.dataset) && !document.querySelector('.dash-graph--pending')"""
 CURVES = """() => document.querySelector('#figure .js-plotly-plot')._fullData.map(
-    trace => ({name: trace.name, axis: trace.yaxis, y: Array.from(trace.y ?? [], y => y === y ? y : null)}))"""
+    trace => ({name: trace.name, axis: trace.yaxis,
+        y: Array.from(trace.y ?? [], y => y === y ? y : null)}))"""
 
 
 @contextmanager
