@@ -67,7 +67,7 @@ def forward(job: Job, start: Belief = None) -> Pass:
             start = tree_map(lambda leaf: np.asarray(leaf)[None], method.start(model, job.options))
     aside = np.zeros(job.rows.t.shape) if job.aside is None else job.aside
     done = scan(
-        _step,
+        step,
         (method, model, job.options, job.detailed),
         (start, model.P0.diagonal()[None]),
         (job.rows, aside),
@@ -77,7 +77,7 @@ def forward(job: Job, start: Belief = None) -> Pass:
     return Pass(done.out or _nothing(job, len(done.stops)), done.stops)
 
 
-def _step(
+def step(
     fixed: tuple[Method, Model, Any, bool], carry: tuple[Belief, Vector], given: tuple[Row, Number]
 ) -> tuple[tuple[Belief, Vector], Record]:
     (method, model, options, detailed), (belief, peak), (row, aside) = fixed, carry, given

@@ -75,9 +75,14 @@ def track(
         done, inside = _with_points_between(job, between)
     else:
         done = (method.run or forward)(job)
+    return replace(finished(filter, sample, done, own), between=inside)
+
+
+def finished(filter: Filter, sample: Sample, done: Pass, own: Array | None) -> Track:
+    """The track that comes of a job's pass."""
     record, stops = done if own is None else _keep(done, own)
 
-    if angles := model.equations.state_angles:
+    if angles := filter.model.equations.state_angles:
         for x in (record.x, *(record.details[:1] if record.details else ())):
             x[...] = wrapped(x.T, angles).T
     for run, lost in sample.blown_up.items():
@@ -85,7 +90,7 @@ def track(
         tree_map(lambda leaf, run=run, row=lost.row: leaf[run, row:].fill(np.nan), record)
         if run in stops and stops[run].row >= lost.row:
             del stops[run]
-    return Track(filter, record, failures(stops, sample.timeline), inside)
+    return Track(filter, record, failures(stops, sample.timeline))
 
 
 def _columns(filter: Filter, sample: Sample) -> tuple[Array, Array | None, Array | None, Array]:

@@ -26,7 +26,7 @@ from .ops import (
     where,
     while_loop,
 )
-from .scan import Scanned, Stop, in_one_thread, map_rows, reporting_progress, scan
+from .scan import Scanned, Stop, in_one_thread, map_rows, portion, reporting_progress, scan
 from .tree import Array, nbytes, tree_map
 
 __all__ = [
@@ -50,6 +50,7 @@ __all__ = [
     "minimum",
     "nbytes",
     "number_type",
+    "portion",
     "power",
     "reporting_progress",
     "require",

@@ -177,6 +177,15 @@ def in_one_thread() -> Iterator[None]:
         _alone.reset(token)
 
 
+@contextmanager
+def portion(first: float, last: float) -> Iterator[None]:
+    """Report `first` as the share done; the work inside then takes it on towards `last`."""
+    report = _progress.get() or (lambda share: None)
+    report(first)
+    with reporting_progress(lambda share: report(first + share * (last - first))):
+        yield
+
+
 def map_rows(function: Callable[[Any, Any], Any], fixed: Any, items: Any) -> Any:
     """`function(fixed, item)` for each item along the leaves' first axis; NaN where it fails."""
     rows = tree_map(lambda leaf: leaf[:, None], items)

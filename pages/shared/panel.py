@@ -40,7 +40,7 @@ _UNFOLDED_ENTRIES = 4
 
 def panel(visit: Visit) -> Item:
     experiment, opened = visit.experiment, visit.request.opened
-    beliefs = _beliefs(experiment)
+    beliefs = tuned_beliefs(experiment)
     return Group(
         [
             Group(_scenario(experiment), "section"),
@@ -74,7 +74,7 @@ def target(experiment: Experiment) -> int:
     return number if number <= len(experiment.filters) else 0
 
 
-def _beliefs(experiment: Experiment) -> Tuned:
+def tuned_beliefs(experiment: Experiment) -> Tuned:
     preset, typical = origin.preset_of(experiment), origin.about(experiment).typical_Q
     common = preset.common
     if not (number := target(experiment)):

@@ -37,9 +37,7 @@ class Tuned(NamedTuple):
         names = self.spec.components(key)
         if len(names) == 1:
             return self._entry(key, 0, SYMBOLS[key], "main")
-        now, (shape, sizes) = matrix(getattr(self.spec, key)), self._reference(key)
-        ratios = (now.diagonal() / sizes)[now.diagonal() > 0]
-        scale = float(np.exp(np.log(ratios).mean())) if len(ratios) else 0.0
+        now, shape, scale = matrix(getattr(self.spec, key)), self.reference(key)[0], self.scale(key)
 
         def write(document: Document, value: float) -> None:
             self._write(key)(document, now * (value / scale) if scale else shape * value)
@@ -50,10 +48,21 @@ class Tuned(NamedTuple):
             float(f"{scale:.6g}"),
             write,
             Log(1.0, *_DECADES[key]),
-            "× preset" if matrix(getattr(self.preset, key)).any() else "× typical",
+            self.scale_unit(key),
             style="main",
             help=f"{_MEANING[key]}. Scales every entry",
         )
+
+    def scale(self, key: str) -> float:
+        """What the overall slider reads."""
+        variances = matrix(getattr(self.spec, key)).diagonal()
+        if len(variances) == 1:
+            return float(variances[0])
+        ratios = (variances / self.reference(key)[1])[variances > 0]
+        return float(np.exp(np.log(ratios).mean())) if len(ratios) else 0.0
+
+    def scale_unit(self, key: str) -> str:
+        return "× preset" if matrix(getattr(self.preset, key)).any() else "× typical"
 
     def entries(self, key: str) -> list[Item]:
         names = self.spec.components(key)
@@ -75,7 +84,7 @@ class Tuned(NamedTuple):
         values, centres = getattr(self.spec, key), getattr(self.preset, key, "draw")
         preset = self.preset if self.preset.states == self.spec.states else None
         centres = centres if preset and centres != "draw" else preset.x0 if preset else values
-        spreads = np.sqrt(self._reference("P0")[1])
+        spreads = np.sqrt(self.reference("P0")[1])
 
         def control(i: int, name: str) -> Item:
             def write(document: Document, value: float) -> None:
@@ -119,13 +128,13 @@ class Tuned(NamedTuple):
             label,
             float(now[i, i]),
             write,
-            Log(float(self._reference(key)[1][i]), *_DECADES[key]),
+            Log(float(self.reference(key)[1][i]), *_DECADES[key]),
             variance_unit(self.spec, key, name),
             style=style,
             help=f"{_MEANING[key]}, for {name}",
         )
 
-    def _reference(self, key: str) -> tuple[Matrix, Vector]:
+    def reference(self, key: str) -> tuple[Matrix, Vector]:
         """The matrix at scale 1, and a size above zero for each diagonal entry."""
         count = len(self.spec.components(key))
         given: list[Any] = getattr(self.preset, key)
