@@ -20,3 +20,7 @@ FILE_BYTES = 256 * 2**20
 INTEGRATOR_STEPS = 100_000  # attempts between two measurements
 COVARIANCE_NUMBERS = 4_000_000  # steps × (states of world and filter + measurements)², to analyse P
 COVARIANCE_STARTS = 6  # multiples of P0 on the Covariance page
+FITTED_VARIANCES = 40  # in Q and R together
+SWEPT_POINTS = 100_000
+SWEPT_NUMBERS = 30_000_000  # in the record of all runs at one point of a sweep
+DASHBOARD_SWEEP_RUNS = 200

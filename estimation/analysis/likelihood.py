@@ -1,0 +1,71 @@
+"""The likelihood of one run's measurements, as a function of the variances in Q and R."""
+
+import numpy as np
+
+from ..compiler import Array, portion
+from ..experiment import Filter
+from ..linalg import Matrix, Vector
+from ..model.sensor import correlations
+from ..model.spec import matrix
+from ..tracks import job_for
+from ..variants import Variant, evidence, evidence_by_noise
+from ..world import Sample
+
+
+class Likelihood:
+    """Called with a row of variances for each point: Q's diagonal, then R's.
+
+    Correlations stay as they were. The value is −∞ where the filter fails or objects.
+    """
+
+    def __init__(self, filter: Filter, sample: Sample) -> None:
+        self.filter, self._job = filter, job_for(filter, sample, detailed=False)[0]
+        spec, model = filter.spec, filter.model
+        self.names = [(key, name) for key in ("Q", "R") for name in spec.components(key)]
+        self._in_Q = len(spec.Q)
+        self._correlations = correlations(model.Q), correlations(model.R)
+        self.start = np.append(matrix(spec.Q).diagonal(), model.R.diagonal())
+        self.typical = self._typical()
+        self._by_noise = evidence_by_noise(self._job, Variant(model, filter.options))
+        positive = np.where(self.start > 0, self.start, self.typical)
+        with portion(0, 0):  # two points, for the kernel that has lanes
+            rank = self._by_noise(*self._matrices(np.array([positive, positive])))[1, 0]
+        self.rank = np.count_nonzero(~np.isnan(self._job.rows.y)) if np.isnan(rank) else rank
+
+    def __call__(self, variances: Array) -> Vector:
+        return self._possible(*self._by_noise(*self._matrices(variances)))
+
+    def of(self, variants: list[Variant]) -> Vector:
+        """The log-likelihood under any other settings of the same filter."""
+        return self._possible(*evidence(self._job, variants))
+
+    def _possible(self, values: Vector, ranks: Vector) -> Vector:
+        """A singular S leaves measurements out of the sum, though it calls them impossible."""
+        return np.where((ranks >= self.rank) & np.isfinite(values), values, -np.inf)
+
+    def matrices(self, variances: Vector) -> tuple[Matrix, Matrix]:
+        """Q and R as the experiment gives them."""
+        Q, R = self._matrices(variances[None])
+        return Q[0, : self._in_Q, : self._in_Q], R[0]
+
+    def _matrices(self, variances: Array) -> list[Array]:
+        of_Q = np.zeros((len(variances), len(self.filter.model.Q)))  # estimated parameters get none
+        of_Q[:, : self._in_Q] = variances[:, : self._in_Q]
+        parts = (of_Q, variances[:, self._in_Q :])
+        return [with_variances(C, part) for C, part in zip(self._correlations, parts, strict=True)]
+
+    def _typical(self) -> Vector:
+        """A size above zero for each variance, right to within many decades, whatever the start."""
+        spec, sizes = self.filter.spec, []
+        for y in self._job.rows.y[0].T:
+            steps = np.diff(y[~np.isnan(y)])
+            sizes.append(float(abs(steps).mean()) ** 2 if steps.any() else 1.0)
+        prior = np.zeros(self._in_Q) if spec.G else matrix(spec.P0).diagonal()
+        return np.clip(np.append(np.where(prior > 0, prior, min(sizes)), sizes), 1e-100, 1e100)
+
+
+def with_variances(correlation: Matrix, variances: Array) -> Array:
+    """The covariance with these correlations, for variances on the last axis."""
+    if np.count_nonzero(correlation) == len(correlation):
+        return correlation * variances[..., None]
+    return correlation * np.sqrt(variances[..., :, None] * variances[..., None, :])
