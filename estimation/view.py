@@ -8,6 +8,7 @@ from .editing.keys import Editor, Typed
 from .section import Name, Pair, Section
 from .view_covariance import CovarianceView
 from .view_teaching import StepView
+from .view_tuning import DiagnoseView, TuneView
 
 Plot = Literal[
     "error", "states", "normalised", "innovations", "gain", "ratio", "plane", "covariance", "method"
@@ -27,3 +28,5 @@ class View(Section):
     played: int = Field(0, ge=0)  # how many steps the Run page shows; 0 for all
     step: StepView = StepView()
     covariance: CovarianceView = CovarianceView()
+    diagnose: DiagnoseView = DiagnoseView()
+    tune: TuneView = TuneView()

@@ -2,12 +2,15 @@
 
 from dash import Dash
 
-from . import covariance, model, run, step
+from . import covariance, diagnose, model, run, step, tune
 from .shared import routes, shell
 from .shared.update import update
 from .shared.visit import Request
 
-PAGES = {page.path: page for page in (run.PAGE, step.PAGE, covariance.PAGE, model.PAGE)}
+PAGES = {
+    page.path: page
+    for page in (run.PAGE, step.PAGE, diagnose.PAGE, covariance.PAGE, tune.PAGE, model.PAGE)
+}
 
 
 def attach(app: Dash) -> None:

@@ -1,0 +1,32 @@
+import pytest
+
+
+def test_the_verdict_follows_the_sliders(dashboard):
+    page = dashboard.open("/diagnose?scenario=nile").page
+    assert dashboard.text("verdict.0").startswith("Consistent")
+    dashboard.type("assumed.R.flow", "100000")
+    assert "R is too large" in dashboard.text("verdict.0")
+    table = page.locator(".verdicts").bounding_box()
+    assert table["y"] + table["height"] <= 768
+
+
+def test_a_click_on_the_map_and_the_fit_both_move_the_sliders(dashboard):
+    page = dashboard.open("/tune?scenario=nile&preset=untuned").page
+
+    def sliders():
+        return [
+            float(dashboard.widget(f"assumed.{k}").input_value()) for k in ("Q.level", "R.flow")
+        ]
+
+    box = page.locator("#figure .nsewdrag").bounding_box()
+    page.mouse.click(box["x"] + box["width"] / 6, box["y"] + box["height"] / 4, delay=50)
+    dashboard.link("assumed.Q")
+    assert sliders() == pytest.approx([31.6, 151_000], rel=0.3)
+    dashboard.press("Fit Q and R").link("fit=shown")
+    assert sliders() == pytest.approx([1469, 15099], rel=1e-3)
+    assert "252 to 5,98" in page.locator(".fit table").text_content()
+
+
+def test_a_fit_that_outlasts_a_request_moves_the_sliders_when_it_ends(dashboard):
+    dashboard.open("/tune?scenario=nile&assumed.R=[5]&view.tune.fit=running").link("fit=shown")
+    assert float(dashboard.widget("assumed.R.flow").input_value()) == pytest.approx(15099, rel=1e-3)
