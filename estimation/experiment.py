@@ -12,6 +12,7 @@ from . import catalogue, limits, scenarios
 from .data import DataSpec
 from .errors import InputError, under, unknown
 from .files import read_text
+from .gate import Gating
 from .layers import Document, merged, merged_model
 from .method import Arithmetic, Method
 from .model import Model
@@ -58,6 +59,7 @@ class Filter(NamedTuple):
     arithmetic: Arithmetic
     spec: ModelSpec  # what it believes
     model: Model
+    gating: Gating = Gating()
 
     @property
     def objection(self) -> str | None:
@@ -111,7 +113,12 @@ class Experiment(Section):
         )
 
     def to_toml(self) -> str:
-        return tomli_w.dumps(self.document())
+        """The saved file. It holds uploaded data itself."""
+        document = self.document()
+        if self.data and self.data.upload is not None:
+            with under("data"):
+                document["data"] = self.data.inlined(self.model, None, self.schedule.dt)
+        return tomli_w.dumps(document)
 
     @property
     def folder(self) -> Path | None:
@@ -147,13 +154,15 @@ class Experiment(Section):
     def resolve_filter(self, spec: FilterSpec, common: ModelSpec) -> Filter:
         method = catalogue.method(spec.method)
         with under("options"):
-            if method.traced:
-                options, arithmetic = read_options(spec.options, method.options, Arithmetic)
-            else:
-                (options,), arithmetic = read_options(spec.options, method.options), Arithmetic()
+            classes = [method.options, Gating, *([Arithmetic] if method.traced else [])]
+            options, gating, *own = read_options(spec.options, *classes)
+        arithmetic = own[0] if own else Arithmetic()
         believed = self._believed(common, spec.model_extra) if spec.model_extra else common
-        model = believed.build(self.schedule.dt)._replace(round_off=arithmetic.round_off)
-        return Filter(spec.label or method.short, method, options, arithmetic, believed, model)
+        model = believed.build(self.schedule.dt)._replace(
+            round_off=arithmetic.round_off, gate=gating.limits(len(believed.measurements))
+        )
+        label = spec.label or method.short
+        return Filter(label, method, options, arithmetic, believed, model, gating)
 
     def _believed(self, base: ModelSpec, overrides: Document) -> ModelSpec:
         if "true_x0" in overrides:

@@ -40,6 +40,7 @@ def frame(result: Result) -> pd.DataFrame:
 def full_frame(result: Result) -> pd.DataFrame:
     sample = result.sample
     measured = dict(zip(sample.experiment.model.measurements, sample.y[0].T, strict=True))
+    gated = any(outcome.track.filter.gating.gate for outcome in result.outcomes)
 
     def table(outcome: Outcome) -> dict[str, Any]:
         record, equations = outcome.track.record, outcome.track.filter.model.equations
@@ -63,7 +64,8 @@ def full_frame(result: Result) -> pd.DataFrame:
         for symbol, values, axes in parts:
             for names, column in zip(product(*axes), values.reshape(len(y), -1).T, strict=True):
                 columns[f"{symbol}[{':'.join(names)}]"] = column
-        return columns | {"log_likelihood": record.log_likelihood[0]}
+        columns["log_likelihood"] = record.log_likelihood[0]
+        return columns | ({"rejected": outcome.rejected.astype(int)} if gated else {})
 
     return _stacked([table(outcome) for outcome in result.outcomes])
 
@@ -82,6 +84,7 @@ def summary(result: Result) -> dict[str, Any]:
     def entry(outcome: Outcome) -> dict[str, Any]:
         scores, filter = outcome.scores, outcome.track.filter
         rmse = {name: _finite(scores.rmse[name]) for name in filter.model.equations.states}
+        gate = {"rejected": int(outcome.rejected.sum()), "locked_out": bool(outcome.lock_out)}
         return {
             "label": filter.label,
             "method": filter.method.id,
@@ -90,6 +93,7 @@ def summary(result: Result) -> dict[str, Any]:
             "anees": _finite(scores.nees.value),
             "anis": _finite(scores.nis.value),
             "failed_runs": int(scores.failed_runs),
+            **(gate if filter.gating.gate else {}),
         }
 
     return {"filters": [entry(outcome) for outcome in result.outcomes]}

@@ -25,6 +25,7 @@ class Option:
     unit: str = ""
     log: bool = False  # its slider is logarithmic
     reshapes: bool = False  # a whole number that sets array sizes, so that a change compiles
+    slider: bool = True  # if not, it has only a box
 
 
 class Declared(NamedTuple):

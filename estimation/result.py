@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from . import export, limits
 from .analysis.errors import Series, series, true_values
 from .analysis.plan import check_filters, recorded_numbers
@@ -14,6 +16,7 @@ from .analysis.study import Study, study
 from .compiler import Array, compiling_seconds
 from .errors import InputError
 from .experiment import Experiment, Filter
+from .gate import LockOut, lock_out, lock_out_words
 from .tracks import Track, track
 from .world import Sample, sample
 
@@ -38,6 +41,28 @@ class Outcome:
     def log_likelihood(self) -> float:
         """Of all the shown run's measurements; NaN if the filter failed."""
         return float(self.track.record.log_likelihood[0].sum())
+
+    @property
+    def rejected(self) -> Array:
+        """Whether the gate turned away each row of the first run."""
+        record = self.track.record
+        return (
+            np.zeros(record.x.shape[1], bool) if record.rejected is None else record.rejected[0] > 0
+        )
+
+    @property
+    def lock_out(self) -> LockOut | None:
+        return lock_out(self.rejected, self.track.record.dof[0])
+
+    def gate_verdict(self, t: Array) -> str:
+        """What the gate did in the first run, whose times are `t`; empty if there is no gate."""
+        if not self.track.filter.gating.gate:
+            return ""
+        if locked := self.lock_out:
+            return lock_out_words(self.label, locked, t)
+        count = np.count_nonzero(self.rejected)
+        total = count + np.count_nonzero(self.track.record.dof[0] > 0)
+        return f"The gate of {self.label} rejected {count:,} of {total:,} measurements."
 
 
 @dataclass(frozen=True)

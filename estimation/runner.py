@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .compiler import Array, Number, Stop, finfo, finite, maximum, require, scan, tree_map, where
+from .gate import outside
 from .linalg import Vector, log_normal, mahalanobis
-from .method import Belief, Method
+from .method import Belief, Innovation, Method
 from .model import Model, Motion, Row, Sensor
 
 # A variance has gone negative, and not just by round-off, when it is below zero by more than
@@ -34,6 +35,7 @@ class Record(NamedTuple):
     log_likelihood: Number
     details: Details | None
     extras: dict[str, Number]  # the method's own report
+    rejected: Number = None  # with a gate: 1 where it turned the row's measurement away, else 0
 
 
 class Pass(NamedTuple):
@@ -84,7 +86,11 @@ def step(
     prior = method.predict(belief, Motion(model, row), options)
     x_prior, P_prior = prior.x, prior.P
     require(finite(x_prior, P_prior.diagonal()), "the prediction is not finite")
-    posterior, (residual, S, K, log_likelihood) = method.update(prior, Sensor(model, row), options)
+    posterior, used = method.update(prior, Sensor(model, row), options)
+    seen, rejected = used, None
+    if model.gate is not None:
+        posterior, used, rejected = _gated(fixed, row, prior, posterior, seen)
+    residual, S, K, log_likelihood = used
     x, P = posterior.x, posterior.P
     require(finite(x, P.diagonal(), residual, S.diagonal()), "the update is not finite")
 
@@ -104,10 +110,28 @@ def step(
         P,
         *mahalanobis(residual, S),
         log_normal(residual, S) if log_likelihood is None else log_likelihood,
-        Details(x_prior, P_prior, residual, S, K) if detailed else None,
+        Details(x_prior, P_prior, seen.residual, seen.S, K) if detailed else None,
         method.report(posterior) if method.report else {},
+        rejected,
     )
     return where(aside > 0, carry, (posterior, peak)), record
+
+
+def _gated(
+    fixed: tuple[Method, Model, Any, bool],
+    row: Row,
+    prior: Belief,
+    posterior: Belief,
+    seen: Innovation,
+) -> tuple[Belief, Innovation, Number]:
+    """Update again without a measurement that is outside the gate, as every method knows how."""
+    method, model, options, _ = fixed
+    assert model.gate is not None
+    wild = outside(model.gate, *mahalanobis(seen.residual, seen.S))
+    if isinstance(wild, bool | np.bool_) and not wild:
+        return posterior, seen, 0.0
+    y = np.array([where(wild, np.nan, value) for value in row.y])
+    return *method.update(prior, Sensor(model, row._replace(y=y)), options), where(wild, 1.0, 0.0)
 
 
 def _one_by_one(job: Job) -> Pass:
@@ -140,6 +164,7 @@ def _nothing(job: Job, runs: int) -> Record:
         return np.full((runs, job.rows.t.shape[1], *shape), np.nan)
 
     details = Details(empty(n), empty(n, n), empty(m), empty(m, m), empty(n, m))
-    return Record(
+    record = Record(
         empty(n), empty(n, n), empty(), empty(), empty(), details if job.detailed else None, {}
     )
+    return record if job.model.gate is None else record._replace(rejected=empty())

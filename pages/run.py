@@ -8,7 +8,7 @@ from .figures.run_view import RunView, quantities, shown_quantities
 from .shared import compute, player
 from .shared.controls import Choice, Item, at
 from .shared.notes import notes
-from .shared.scoreboard import scoreboard
+from .shared.scoreboard import lock_outs, scoreboard
 from .shared.visit import Page, Screen, Visit
 from .shared.words import short
 
@@ -98,6 +98,7 @@ def screen(visit: Visit) -> Screen:
     scores, texts = scoreboard(experiment, entries, scored)
     below, symbols = notes(experiment)
     texts |= time.texts(f"t = {short(float(view.t[time.value - 1]), 6)}")
+    texts["warning"] = lock_outs(entries, view.t)
     for lost in world.sample.blown_up.values():
         texts["warning"] = f"The true state blew up at t = {short(lost.t, 6)}: {lost.reason}."
     figure, progress = view.sheet.figure(), compute.progress(entries)

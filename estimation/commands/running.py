@@ -77,10 +77,13 @@ def _table(result: Result) -> str:
         scores = outcome.scores
         values = [*map(scores.rmse.get, names), scores.nees.value, scores.nis.value]
         cells = [_cell(value, 4) for value in values] + [_cell(outcome.log_likelihood, 7)]
-        label = "".join(c if c.isprintable() else "?" for c in outcome.label)
-        rows.append([label, *cells, f"{scores.failed_runs:.0f}"])
+        rows.append([_printable(outcome.label), *cells, f"{scores.failed_runs:.0f}"])
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     return "\n".join("  ".join([r[0].ljust(first), *map(str.rjust, r[1:], widths)]) for r in rows)
+
+
+def _printable(text: str) -> str:
+    return "".join(c if c.isprintable() else "?" for c in text)
 
 
 def _cell(value: float | None, digits: int) -> str:
@@ -89,11 +92,14 @@ def _cell(value: float | None, digits: int) -> str:
 
 def _notices(result: Result) -> list[str]:
     number = result.sample.runs.start + 1
-    notices = [
+    notices = [_printable(note) for note in result.sample.notes]
+    notices += [
         f"{outcome.label!r} failed in run {number} at t = {failure.t:g}: {failure.reason}."
         for outcome in result.outcomes
         for failure in outcome.track.failures.values()
     ]
+    verdicts = (outcome.gate_verdict(result.sample.timeline.t) for outcome in result.outcomes)
+    notices += [_printable(verdict) for verdict in verdicts if verdict]
     for failure in result.sample.blown_up.values():
         notices.append(f"The truth of run {number} blew up at t = {failure.t:g}: {failure.reason}.")
     if result.blown_up_runs:

@@ -45,6 +45,8 @@ def replay(job: Job) -> Pass:
 
     longest = int(lag[lag <= job.options.history].max(initial=0))
     record, stops = forward(replace(job, rows=within(longest)))
+    if record.rejected is not None:
+        y = np.where(record.rejected[..., None] > 0, np.nan, y)
     first = start(job.model, None)
     for d in reversed(range(longest)):
         before = tree_map(_one_row_on, first, Gaussian(record.x, record.P))

@@ -42,6 +42,7 @@ class Model(NamedTuple):
     correlated_step: str = "before"  # whether that w comes before the measurement, or "after"
     correlation_time: Vector | None = None  # of each measurement's noise; 0 if it is white
     tolerance: Number = TOLERANCE  # the relative error in the state, per integration step
+    gate: Vector | None = None  # the largest NIS that is believed, by degrees of freedom
 
     @property
     def time_invariant_linear(self) -> bool:

@@ -6,7 +6,7 @@ from estimation.analysis.divergence import rss_over_rms
 from estimation.compiler import Array
 from estimation.linalg import deviations
 
-from ..shared.styles import MEASURED, TRUTH
+from ..shared.styles import MEASURED, REJECTED, TRUTH
 from . import ranges
 from .panel import Panel
 from .run_view import Drawn, RunView
@@ -20,6 +20,23 @@ def _curve(view: RunView, panel: Panel, drawn: Drawn, t: Array, y: Array, after:
     panel.line(t, y, drawn.style, drawn.name)
     if len(view.t) <= _FEW:
         panel.dots(view.t, after, drawn.style, "", size=6)
+
+
+def _crosses(view: RunView, panel: Panel, y: Array, rejected: Array) -> None:
+    if rejected.any():
+        marker = {"color": REJECTED.colour, "size": 8, "symbol": "x"}
+        panel.dots(view.t, np.where(rejected, y, np.nan), REJECTED, "Rejected", marker=marker)
+
+
+def _measured(view: RunView, panel: Panel, y: Array) -> Array:
+    """Draws a measurement, with a cross where a gate rejected it. Gives what to keep in view."""
+    rejected = np.zeros(len(y), bool)
+    for drawn in view.filters:
+        rejected |= drawn.outcome.rejected
+    kept = np.where(rejected, np.nan, y)
+    panel.dots(view.t, kept, MEASURED, "Measured", size=6 if view.sparse else 3)
+    _crosses(view, panel, y, rejected)
+    return y if any(drawn.outcome.lock_out for drawn in view.filters) else kept
 
 
 def error(view: RunView) -> None:
@@ -38,13 +55,11 @@ def error(view: RunView) -> None:
 def states(view: RunView) -> None:
     spec = view.experiment.model
     measured = dict(zip(spec.measurements, view.sample.y[0].T, strict=True))
-    size = 6 if view.sparse else 3
     for name in view.names:
         panel = view.panel(view.label(name))
         anchors = []
         for measurement in [m for m, h in spec.measurements.items() if h.strip() == name]:
-            anchors.append(measured.pop(measurement))
-            panel.dots(view.t, anchors[-1], MEASURED, "Measured", size=size)
+            anchors.append(_measured(view, panel, measured.pop(measurement)))
         if name in view.truths:
             anchors.append(view.truths[name][0])
             t = np.append(view.sample.timeline.start, view.t)
@@ -58,10 +73,10 @@ def states(view: RunView) -> None:
     # A measurement that is not simply a state gets a panel of its own.
     for name, y in list(measured.items())[: 1 if len(view.names) > 4 else _MOST_MEASUREMENTS]:
         panel = view.panel(view.label(name))
-        panel.dots(view.t, y, MEASURED, "Measured", size=size)
+        kept = _measured(view, panel, y)
         for drawn, residual, _ in _residuals(view, name):
             panel.line(view.t, y - residual, drawn.style, drawn.name, connectgaps=True)
-        _frame(view, panel, [y])
+        _frame(view, panel, [kept])
 
 
 def _frame(view: RunView, panel: Panel, anchors: list[Array]) -> None:
@@ -121,6 +136,7 @@ def innovations(view: RunView) -> None:
                 panel.dots(view.t, residual, drawn.style, drawn.name)
             else:
                 panel.line(view.t, residual, drawn.style, drawn.name, width=1)
+            _crosses(view, panel, residual, drawn.outcome.rejected)
         view.centre(panel, [r for _, r, _ in found], [view.k * sigma for *_, sigma in found])
 
 

@@ -33,6 +33,9 @@ def _tick(experiment: Experiment, document: Document, method: Any) -> None:
     if len(kept) == len(specs):
         usual = origin.preset_of(experiment).document().get("filters", [])
         kept += [spec for spec in usual if spec["method"] == method][:1] or [{"method": method}]
+        gates = {filter.gating.gate for filter in experiment.resolved_filters}
+        if len(gates) == 1 and (gate := gates.pop()):  # the newcomer should see the same points
+            kept[-1].setdefault("options", {})["gate"] = gate
     _set_filters(document, kept, 0)
 
 

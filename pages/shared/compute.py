@@ -93,7 +93,7 @@ def run_key(filter: Filter, here: World) -> str:
     """All that a filter's run depends on."""
     options = [getattr(option, "tolist", lambda o=option: o)() for option in filter.options]
     settings = (filter.method.id, options, filter.arithmetic, filter.spec.model_dump_json())
-    return digest((here.key, settings))
+    return digest((here.key, settings, filter.gating))
 
 
 def _fill(entry: Entry, here: World, dragging: bool, deadline: float) -> None:

@@ -8,6 +8,7 @@ from dash import html
 from estimation import Experiment
 from estimation.catalogue import METHODS
 from estimation.experiment import Filter
+from estimation.gate import Gating
 from estimation.layers import Document
 from estimation.method import Arithmetic
 from estimation.options import Declared, declared
@@ -169,7 +170,8 @@ def _options(experiment: Experiment) -> list[Item]:
             heading(filter.label),
             Text(f"filters.{i}.label", "label", filter.label, at("filters", i, "label")),
         ]
-        for option in (*declared(method.options), *(declared(Arithmetic) if method.traced else ())):
+        arithmetic = declared(Arithmetic) if method.traced else ()
+        for option in (*declared(method.options), *declared(Gating), *arithmetic):
             items.append(_option(filter, i, option, given.get(option.name, option.default)))
     return items
 
@@ -180,7 +182,7 @@ def _option(filter: Filter, i: int, declaration: Declared, value: Any) -> Item:
     write = at("filters", i, "options", name)
     if kind in ("number", "whole"):
         whole, scale = kind == "whole", None
-        if option.low is not None and option.high is not None:
+        if option.slider and option.low is not None and option.high is not None:
             scale = between(option.low, option.high, log=option.log, whole=whole)
         style = "on-release" if declaration.compiles else ""
         return Number(

@@ -5,6 +5,7 @@ from typing import Any
 from dash import html
 
 from estimation import Experiment
+from estimation.compiler import Array
 
 from .changes import beliefs
 from .compute import Entry
@@ -43,9 +44,14 @@ def scoreboard(
         ("NIS", "Mean of residualᵀ S⁻¹ residual, and what it should be near"),
         ("Time", "To filter this run, without compiling"),
     ]
+    gated = any(entry.filter.gating.gate for entry in entries)
+    if gated:
+        columns.insert(-1, ("Rejected", "Measurements that the gate turned away"))
     texts: dict[str, str] = {}
     for i, entry in enumerate(entries):
         cells = _cells(entry, names) if entry.outcome else []
+        if gated and entry.outcome:
+            cells.insert(-1, f"{entry.outcome.rejected.sum():,}")
         texts |= {f"score.{i}.{j}": cells[j] if cells else "–" for j in range(len(columns))}
         texts[f"status.{i}"] = entry.status or failure(entry)
         texts[f"belief.{i}"] = beliefs(entry.filter, experiment) or "the world as it is"
@@ -56,6 +62,15 @@ def scoreboard(
 def failure(entry: Entry) -> str:
     failed = entry.outcome.track.failures.get(0) if entry.outcome else None
     return f"Failed at t = {short(failed.t, 6)}: {failed.reason}." if failed else ""
+
+
+def lock_outs(entries: list[Entry], t: Array) -> str:
+    """Words for the first filter that its gate has locked out, and the names of any others."""
+    locked = [entry.outcome for entry in entries if entry.outcome and entry.outcome.lock_out]
+    others = ", ".join(outcome.label for outcome in locked[1:])
+    return (locked[0].gate_verdict(t) if locked else "") + (
+        f" Also locked out: {others}." if others else ""
+    )
 
 
 def _cells(entry: Entry, names: list[str]) -> list[str]:

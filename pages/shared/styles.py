@@ -26,6 +26,7 @@ class Style(NamedTuple):
 
 TRUTH = Style("#444b54")
 MEASURED = Style("#8a94a0")
+REJECTED = Style("#b3261e")
 
 
 def nth(i: int) -> Style:
