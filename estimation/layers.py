@@ -5,6 +5,7 @@ from typing import Any
 Document = dict[str, Any]
 
 MODEL_TABLES = ("parameters", "sensors", "units", "titles")  # these merge key by key
+DATA_SOURCES = ("file", "values", "upload")
 TUNED = ("x0", "P0", "Q", "R", "parameters")  # the keys that sliders change
 EQUATIONS = ("states", "dynamics", "measurements", "definitions", "G")
 
@@ -59,8 +60,8 @@ def _still_valid(base: Document, over: Document) -> Document:
 
 
 def _merged_data(base: Document, over: Document) -> Document:
-    """A new table stands in place of the old one, whether it is a file or inline."""
-    replaced = ("file", "values") if "file" in over or "values" in over else ()
+    """A new table stands in place of the old one, wherever either comes from."""
+    replaced = DATA_SOURCES if over.keys() & DATA_SOURCES else ()
     return {key: value for key, value in base.items() if key not in replaced} | over
 
 

@@ -41,7 +41,9 @@ class Timeline:
             raise InputError("schedule.start", problem)
         t = np.append(given.t, _grid(given.t[-1], dt, np.arange(1, forecast + 1)))
         u = np.pad(given.u, ((0, forecast), (0, 0)), mode="edge")
-        return cls(start, t, np.diff(t, prepend=start), u)
+        gap = np.diff(t, prepend=start)
+        # A float holds seconds since 1970 to a quarter of a microsecond: the rest is round-off.
+        return cls(start, t, gap.round(6) if start >= 1e9 and t[-1] < 2**32 else gap, u)
 
     def rows(self, y: Array, sigma: Array | None = None) -> Row:
         """The rows for `scan`, given measurements with axes (run, row, component)."""

@@ -33,13 +33,14 @@ class Sample:
     blown_up: dict[int, Failure] = field(default_factory=dict)  # runs whose truth was lost
     lines: Array | None = None  # each row's number in the user's table
     arrival: Array | None = None  # (run, row, measurement): when y arrives; NaN if at once
+    notes: tuple[str, ...] = ()  # on how the user's table was read
 
 
 def sample(experiment: Experiment, runs: range = range(1)) -> Sample:
     if experiment.data is None:
         return _simulated(experiment, runs)
     with under("data"):
-        given = experiment.data.load(experiment.model, experiment.folder)
+        given = experiment.data.load(experiment.model, experiment.folder, experiment.schedule.dt)
     return _given(experiment, given)
 
 
@@ -76,4 +77,16 @@ def _given(experiment: Experiment, given: Given) -> Sample:
         start, x, *_ = true_states(spec, experiment.world, steps, 0, range(1), noisy=False)
         truth = x[:, own]
     y, arrival = tree_map(lambda a: a[None], (y, arrival))
-    return Sample(experiment, range(1), timeline, y, sigma, truth, start, {}, given.lines, arrival)
+    return Sample(
+        experiment,
+        range(1),
+        timeline,
+        y,
+        sigma,
+        truth,
+        start,
+        {},
+        given.lines,
+        arrival,
+        given.notes,
+    )
