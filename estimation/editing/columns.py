@@ -18,7 +18,7 @@ def mapped(experiment: Experiment, model: Document) -> Document:
     """
     assert experiment.data
     spec, data = experiment.data, experiment.document()["data"]
-    table = spec._table(experiment.folder)
+    table = spec.table(experiment.folder)
     old = {
         n: spec.columns.get(n, n)
         for n in (*experiment.model.measurements, *experiment.model.inputs)
