@@ -100,7 +100,7 @@ def test_a_smoother_has_every_measurement_in_its_place():
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
-        ({"got": [0.1, 0.1, 1, 1, 1]}, "row 2, column 'got': the measurement arrives before"),
+        ({"got": [0.1, 0.1, 1, 1, 1]}, "row 2, column 'got': .* arrives before"),
         ({"arrival": {"z": "got"}}, "data.arrival.*measurement"),
         ({"arrival": "gott"}, "data.arrival.*got"),
         ({"arrival": 3}, "data.arrival: expected a column's name"),
