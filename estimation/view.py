@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from .analysis.study_view import StudyView
 from .editing.keys import Editor, Typed
 from .section import Name, Pair, Section
 from .view_covariance import CovarianceView
@@ -23,6 +24,7 @@ class View(Section):
     plane: list[Name] = Field([], max_length=2)  # the two states of the path
     tuning: int = Field(0, ge=0)  # the number of the filter that the sliders apply to; 0 for all
     stations: dict[Name, Pair] = Field({}, max_length=24)  # points marked in that plane
+    study: StudyView = StudyView()
     editor: Editor = Editor()
     typed: Typed = Typed()
     played: int = Field(0, ge=0)  # how many steps the Run page shows; 0 for all

@@ -2,14 +2,22 @@
 
 from dash import Dash
 
-from . import covariance, diagnose, model, run, step, tune
+from . import covariance, diagnose, model, monte_carlo, run, step, tune
 from .shared import routes, shell
 from .shared.update import update
 from .shared.visit import Request
 
 PAGES = {
     page.path: page
-    for page in (run.PAGE, step.PAGE, diagnose.PAGE, covariance.PAGE, tune.PAGE, model.PAGE)
+    for page in (
+        run.PAGE,
+        step.PAGE,
+        diagnose.PAGE,
+        monte_carlo.PAGE,
+        covariance.PAGE,
+        tune.PAGE,
+        model.PAGE,
+    )
 }
 
 

@@ -14,8 +14,9 @@ from .study import Performance
 
 Finding = Literal["consistent", "overconfident", "too cautious", "undecided"]
 
-# With fewer runs their scatter is poorly known, and the NIS is tested as a sum of white Gaussians.
-_ENOUGH_RUNS = 30
+# With fewer runs their scatter is poorly known. The NIS is then tested as a sum of white Gaussians,
+# and the NEES as if each run had only one independent row, which errs on the filter's side.
+_RUNS_FOR_NIS, _RUNS_FOR_NEES = 30, 10
 
 
 class Check(NamedTuple):
@@ -58,10 +59,13 @@ def verdict(one: Performance) -> Verdict:
 
     nees = nis = None
     if scores.nees_dof.total or scores.nees.total:
-        nees = _check(added.nees.positive_interval(scores.nees.value), scores.nees_dof, nees_shift)
+        mean = added.nees.positive_interval(scores.nees.value)
+        if added.nees.runs < _RUNS_FOR_NEES:
+            mean = chi_square_interval(scores.nees.value, added.nees.runs * scores.nees_dof.value)
+        nees = _check(mean, scores.nees_dof, nees_shift)
     if scores.nis_dof.total:
         mean = added.nis.positive_interval(scores.nis.value)
-        if added.nis.runs < _ENOUGH_RUNS:
+        if added.nis.runs < _RUNS_FOR_NIS:
             mean = chi_square_interval(scores.nis.value, scores.nis_dof.total)
         nis = _check(mean, scores.nis_dof, nis_shift)
     return Verdict(nees, nis, distance, excess)

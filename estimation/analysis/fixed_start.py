@@ -5,6 +5,7 @@ square is off by D = δδᵀ − P0, which fades as D ← (I − KH) Φ D Φᵀ 
 right in every other way has a mean NEES of n + tr(P⁻¹D), and likewise for the NIS.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -36,14 +37,12 @@ def distance(filter: Filter, first: Sample) -> float:
 def excess(filter: Filter, first: Sample) -> Excess | None:
     """To first order about the true path; None for a filter that the recursion does not fit."""
     model, world = filter.model, first.experiment.world.equations
-    same = (model.equations.states, model.equations.measurements) == (
-        world.states,
-        world.measurements,
-    )
+    same = model.equations.states == world.states
     if not same or filter.method.family is Family.SMOOTHER or first.arrival is not None:
         return None
+    used = np.isin(world.measurements, model.equations.measurements)
     try:
-        along = tangents(first)
+        along = tangents(replace(first, y=np.where(used, first.y, np.nan)))
     except InputError:
         return None
     offset = _offset(filter, first)[1]

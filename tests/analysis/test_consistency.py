@@ -33,6 +33,12 @@ def test_a_right_filter_is_blamed_one_time_in_twenty(Q, runs, start):
         assert FEWEST <= fired <= MOST
 
 
+def test_with_few_runs_a_right_filter_is_not_blamed_more_often():
+    found = verdicts(cart([0, 0], runs=3))
+    assert sum(one.nees.finding != "consistent" for (one,) in found) <= MOST
+    assert FEWEST <= sum(one.nis.finding != "consistent" for (one,) in found) <= MOST
+
+
 @pytest.mark.parametrize("Q", [[0, 0], [0, 0.1]])
 def test_R_wrong_by_four_is_caught_in_200_measurements(Q):
     filters = [{"method": "kf", "R": [R]} for R in (0.25, 4)]
