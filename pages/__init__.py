@@ -12,8 +12,8 @@ PAGES = {
     for page in (
         run.PAGE,
         step.PAGE,
-        diagnose.PAGE,
         monte_carlo.PAGE,
+        diagnose.PAGE,
         covariance.PAGE,
         tune.PAGE,
         model.PAGE,

@@ -9,7 +9,7 @@ from estimation.analysis.bound import Bound
 from estimation.layers import Document
 
 from .figures import study as figures
-from .figures.run_view import RunView, quantities, shown_quantities
+from .figures.run_view import RANGES, RunView, quantities, shown_quantities
 from .figures.sheet import blank
 from .shared import compute, studies
 from .shared.controls import Choice, Group, Item, Number, at
@@ -30,7 +30,6 @@ _KEYS = {
     "percentiles": "Lines: the median. Bands: 25 to 75% and 5 to 95% of the runs.",
     "consistency": "Grey: the 95% chi-square band for a drawn start.",
 }
-_RANGES = [("converged", "Converged"), ("all", "All"), ("symlog", "Log")]
 _NOTES = {
     "Is σ honest?": (
         "A filter's σ is honest if its RMS error over many runs equals it. The NEES asks that of "
@@ -93,7 +92,7 @@ def toolbar(visit: Visit) -> list[Item]:
         write = at("view", "study", "rank")
         items.append(Choice("study.rank", "Rank by", _rank(experiment), write, names, "menu"))
     if view.study.plot in ("bias", "percentiles", "consistency"):
-        items.append(Choice("range", "Range", view.range, at("view", "range"), _RANGES))
+        items.append(Choice("range", "Range", view.range, at("view", "range"), RANGES))
     if view.study.plot in ("rms", "bias", "percentiles") and (len(names) > 3 or view.states):
         shown = [name for name in shown_quantities(experiment) if name in dict(names)]
         items.append(Choice("states", "States", shown, at("view", "states"), names, "many"))

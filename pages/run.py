@@ -4,7 +4,7 @@ from estimation import Experiment
 from estimation.layers import Document
 
 from .figures import over_time, particular
-from .figures.run_view import RunView, quantities, shown_quantities
+from .figures.run_view import RANGES, RunView, quantities, shown_quantities
 from .shared import compute, player
 from .shared.controls import Choice, Item, at
 from .shared.notes import notes
@@ -23,7 +23,6 @@ _VIEWS = {
     "covariance": ("P", particular.covariance),
     "method": ("Method", particular.method),
 }
-_RANGES = [("converged", "Converged"), ("all", "All"), ("symlog", "Log")]
 _MOST_RMSE_COLUMNS = 4
 
 
@@ -64,7 +63,7 @@ def toolbar(visit: Visit) -> list[Item]:
     items: list[Item] = [
         Choice("plot", "View", plot, at("view", "plot"), views, disabled=_unavailable(experiment)),
         Choice("sigmas", "Band", view.sigmas, at("view", "sigmas"), bands),
-        Choice("range", "Range", view.range, at("view", "range"), _RANGES),
+        Choice("range", "Range", view.range, at("view", "range"), RANGES),
     ]
     names = list(quantities(experiment).items())
     if plot == "plane" and len(names) > 2:

@@ -22,6 +22,7 @@ from . import ranges
 from .panel import Panel
 from .sheet import Sheet
 
+RANGES = [("converged", "Converged"), ("all", "All"), ("symlog", "Log")]
 _SHOWN_AT_FIRST = 6
 
 
