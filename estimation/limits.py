@@ -15,6 +15,7 @@ RUNS = 10_000_000
 STORED_NUMBERS = 200_000_000  # in the full record of one run of all filters
 DASHBOARD_STEPS = 200_000
 DASHBOARD_NUMBERS = 30_000_000
+DENSITY_STEPS = 5_000  # on the Density page
 LINK_LENGTH = 60_000  # characters
 FILE_BYTES = 256 * 2**20
 TABLE_COLUMNS = 2_000

@@ -8,7 +8,7 @@ from .analysis.study_view import StudyView
 from .editing.keys import Editor, Typed
 from .section import Name, Pair, Section
 from .view_covariance import CovarianceView
-from .view_teaching import StepView
+from .view_teaching import DensityView, StepView
 from .view_tuning import DiagnoseView, TuneView
 
 Plot = Literal[
@@ -29,6 +29,7 @@ class View(Section):
     typed: Typed = Typed()
     played: int = Field(0, ge=0)  # how many steps the Run page shows; 0 for all
     step: StepView = StepView()
+    density: DensityView = DensityView()
     covariance: CovarianceView = CovarianceView()
     diagnose: DiagnoseView = DiagnoseView()
     tune: TuneView = TuneView()

@@ -2,7 +2,7 @@
 
 from dash import Dash
 
-from . import covariance, diagnose, model, monte_carlo, run, step, tune
+from . import covariance, density, diagnose, model, monte_carlo, run, step, tune
 from .shared import routes, shell
 from .shared.update import update
 from .shared.visit import Request
@@ -12,6 +12,7 @@ PAGES = {
     for page in (
         run.PAGE,
         step.PAGE,
+        density.PAGE,
         monte_carlo.PAGE,
         diagnose.PAGE,
         covariance.PAGE,

@@ -105,6 +105,10 @@ def _rewound(sensor: Sensor, row: Row) -> Sensor:
     return Sensor(sensor.model._replace(rng=deepcopy(sensor.model.rng)), row)
 
 
+def without_measurements(sample: Sample) -> Sample:
+    return replace(sample, y=np.full(sample.y.shape, np.nan))
+
+
 def walk(filter: Filter, sample: Sample, rows: range | None = None) -> Walk:
     """Run a filter on a sample of one run. Grids and particles are kept for `rows`, or for all."""
     if len(sample.runs) != 1:
@@ -128,5 +132,5 @@ def walk(filter: Filter, sample: Sample, rows: range | None = None) -> Walk:
     done = replace(track(filter._replace(method=watched), sample), filter=filter)
     reference = None
     if method.id == "lkf":  # with no measurements, its estimate is its reference
-        reference = track(filter, replace(sample, y=sample.y * np.nan)).record.x[0]
+        reference = track(filter, without_measurements(sample)).record.x[0]
     return Walk(done, job, own, kept, reference)

@@ -8,7 +8,7 @@ from string import Template
 from typing import Any, NamedTuple
 
 import numpy as np
-from dash import dcc, html
+from dash import html
 
 from estimation.analysis.step import Step
 from estimation.analysis.walk import Walk
@@ -16,6 +16,7 @@ from estimation.compiler import Array
 from estimation.method import Family
 
 from ..shared.controls import aria, live
+from ..shared.notes import markdown
 from ..shared.visit import Region
 from ..shared.words import exact
 
@@ -129,7 +130,7 @@ def equations(walk: Walk, notation: str) -> Region:
     symbols = {name: "{" + forms[column] + "}" for name, forms in _SYMBOLS.items()}
 
     def typeset(latex: str) -> Any:
-        return dcc.Markdown(f"${Template(latex).substitute(symbols)}$", mathjax=True)
+        return markdown(f"${Template(latex).substitute(symbols)}$")
 
     def term(name: str) -> Any:
         sides = [

@@ -96,7 +96,7 @@ class StepFigure:
         (i,), grids = self.states, [np.linspace(bounds[0], bounds[1], 201)]
         for belief, style, name in self.beliefs:
             x, density = self._marginal(belief, i)
-            height = np.nan_to_num(density / density.max(), nan=1.0)
+            height = density / density.max()
             panel.line(x, height, style, name, width=2, rising=False, **_filled(style, "tozeroy"))
             grids.append(x[:: 1 + len(x) // 150])
         x = np.unique(np.concatenate(grids))
@@ -112,8 +112,6 @@ class StepFigure:
             return marginal.of_sample(self._near(sample.x)[i], sample.weights)
         if grid := step_shapes.grid_of(belief):
             return marginal.of_grid(grid, i)
-        if not sigma > 0:
-            return marginal.Curve(np.full(2, mean), np.array([0.0, 1.0]))
         return marginal.of_gaussian(mean, sigma)
 
     def _likelihood(self, values: Array) -> Array | None:

@@ -1,0 +1,33 @@
+"""Noise that depends on the state, read in Stratonovich's sense: Jazwinski §4.6."""
+
+import numpy as np
+import sympy
+
+from ..errors import InputError
+from .equations import equations
+from .model import Model
+
+
+def stratonovich(model: Model) -> Model:
+    """The Itô model whose solution is that of this one read in Stratonovich's sense.
+
+    Its drift gains ½ Σ Qₐᵦ (∂Gᵢₐ/∂xⱼ) Gⱼᵦ. Q's entries join the parameters, so that tuning them
+    compiles nothing.
+    """
+    old = model.equations
+    if not (old.continuous and old.G and old.G.depends_on_state):
+        return model
+    G, slopes = old.G.expressions, old.G.derivative.expressions
+    Q = sympy.symarray("stratonovich_Q", model.Q.shape)
+    dynamics = []
+    for f, slope in zip(old.text.dynamics, slopes, strict=True):
+        term = sympy.Add(*(slope.T * (G @ Q)).flat) / 2
+        while not term.free_symbols.isdisjoint(old.scope.definitions):
+            term = term.xreplace(old.scope.definitions)
+        dynamics.append(f"({f}) + ({term})")
+    names = (*old.text.parameters, *map(str, Q.flat))
+    try:
+        new = equations(old.text._replace(dynamics=tuple(dynamics), parameters=names))
+    except InputError as error:
+        raise InputError("model.G", "Stratonovich's reading needs a smooth G") from error
+    return model._replace(equations=new, parameters=np.append(model.parameters, model.Q))
