@@ -77,7 +77,10 @@ def _linear(n: int, runs: int, steps: int = 1000) -> Timing:
     batched = partial(
         simdkalman.KalmanFilter(F, one, H, np.eye(m)).compute,
         *(sample.y, 0, np.zeros(n), F @ F.T + one),
-        smoothed=False, filtered=True, observations=False, log_likelihood=True,
+        smoothed=False,
+        filtered=True,
+        observations=False,
+        log_likelihood=True,
     )
     apart = abs(statsmodels() - ours().record.x[-1]).max()
     seconds, *others = best(ours, statsmodels, batched)

@@ -1,11 +1,6 @@
-"""The particle filter beside Stone Soup's, on the growth model: python -m benchmarks.particles
-
-Both get the same measurements and 1,000 particles, move them all in one call, and resample
-systematically when the effective size is under half. Only the filtering is timed.
-"""
+"""The particle filter beside Stone Soup's, both with systematic resampling at half the sample."""
 
 from datetime import datetime, timedelta
-from time import process_time
 
 import numpy as np
 from stonesoup.base import Property
@@ -20,6 +15,8 @@ from stonesoup.types.state import ParticleState
 from stonesoup.updater.particle import ParticleUpdater
 
 import estimation
+
+from .timing import Timing, best
 
 PARTICLES, RUNS = 1000, 20
 EPOCH = datetime(2000, 1, 1)
@@ -64,26 +61,17 @@ def stone_soup(model, sample):
     return estimates
 
 
-def main():
+def measure() -> list[Timing]:
     filters = [{"method": "pf", "options": {"particles": PARTICLES}}]
     experiment = estimation.create("growth-model", filters=filters)
     (filter,), sample = experiment.resolved_filters, estimation.sample(experiment, range(RUNS))
-    contenders = {
-        "FilterLab": lambda: estimation.track(filter, sample).record.x[..., 0],
-        "Stone Soup": lambda: stone_soup(filter.model, sample),
-    }
-    seconds, rmse = dict.fromkeys(contenders, np.inf), {}
-    for _ in range(3):  # in turns, so that a busy moment falls on both
-        for name, run in contenders.items():
-            began = process_time()
-            estimates = run()
-            seconds[name] = min(seconds[name], (process_time() - began) / RUNS)
-            rmse[name] = np.sqrt(np.mean((estimates - sample.truth[..., 0]) ** 2))
-    print(f"growth-model, {PARTICLES:,} particles, {RUNS} runs of {sample.y.shape[1]} steps")
-    for name in contenders:
-        print(f"{name:<10} {1e3 * seconds[name]:6.1f} ms a run   RMSE {rmse[name]:.2f}")
-    print(f"FilterLab is {seconds['Stone Soup'] / seconds['FilterLab']:.1f} times as fast")
-
-
-if __name__ == "__main__":
-    main()
+    sides = (
+        lambda: estimation.track(filter, sample).record.x[..., 0],
+        lambda: stone_soup(filter.model, sample),
+    )
+    rmse = [np.sqrt(np.mean((side() - sample.truth[..., 0]) ** 2)) for side in sides]
+    ours, theirs = (seconds / RUNS for seconds in best(*sides))
+    what = f"`pf`, growth-model, {PARTICLES:,} particles"
+    return [
+        Timing(what, ours, "Stone Soup", theirs, 2, note="RMSE {:.2f} and {:.2f}".format(*rmse))
+    ]
