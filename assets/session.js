@@ -44,16 +44,12 @@
     delete document.body.dataset.busy;
   }
 
-  async function post(address, body) {
-    const response = await fetch(address, {
-      method: "POST",
-      headers: { "Content-Type": "application/json" },
-      body: JSON.stringify(body),
-      signal: AbortSignal.timeout(TIMEOUT_MS),
-    });
-    if (response.ok) return response;
-    const reason = response.status === 400 ? await response.text() : response.statusText;
-    throw Object.assign(new Error(`The server refused: ${reason}`), { status: response.status });
+  async function post(address, body, files) {
+    const response = await lab.uploads.send(address, body, AbortSignal.timeout(TIMEOUT_MS), files);
+    const lacking = response.headers.has("Upload-Wanted");
+    if (response.ok && !lacking) return response;
+    const reason = lacking ? "it lacks the data" : response.status === 400 ? await response.text() : response.statusText;
+    throw Object.assign(new Error(files ? reason : `The server refused: ${reason}`), { status: response.status });
   }
 
   async function recover(error, sent, visit) {
@@ -98,6 +94,11 @@
     ask();
   }
 
+  function follow(newPath, newQuery) {
+    go(newPath, newQuery);
+    remember(0);
+  }
+
   addEventListener("popstate", () => {
     clearTimeout(quiet);
     go(location.pathname, location.search.slice(1));
@@ -130,8 +131,7 @@
       const linked = target.dataset.query ?? query;
       if (event.ctrlKey || event.metaKey) return void (target.href = `${page}?${linked}`);
       event.preventDefault();
-      go(page, linked);
-      return remember(0);
+      return follow(page, linked);
     }
     if (closes) opened.delete(closes);
     if (name) return toggle(name);
@@ -140,7 +140,7 @@
   });
 
   Object.assign(lab, {
-    session: { ask, edit, toggle, post, query: () => query },
+    session: { ask, edit, toggle, post, follow, query: () => query },
     start: () => void ask(),
     widgets() {
       for (const { id, value } of window.dash_clientside.callback_context.inputs_list[0]) {

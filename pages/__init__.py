@@ -2,7 +2,7 @@
 
 from dash import Dash
 
-from . import covariance, density, diagnose, model, monte_carlo, run, step, tune
+from . import covariance, data, density, diagnose, model, monte_carlo, run, step, tune
 from .shared import routes, shell
 from .shared.update import update
 from .shared.visit import Request
@@ -18,6 +18,7 @@ PAGES = {
         covariance.PAGE,
         tune.PAGE,
         model.PAGE,
+        data.PAGE,
     )
 }
 

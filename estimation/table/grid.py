@@ -28,6 +28,10 @@ _RULE = re.compile(r"[-=_+|:*`\s\x1a]*")  # such as a line under the header
 Numbered = tuple[int, list[str]]
 
 
+class UnreadableError(InputError):
+    """The file holds no table, whatever the keys of `[data]` may say."""
+
+
 class Grid(NamedTuple):
     """The rows that are not empty."""
 
@@ -43,16 +47,14 @@ def is_value(cell: str) -> bool:
 
 def is_workbook(content: bytes) -> bool:
     if content.startswith(b"\xd0\xcf\x11\xe0"):
-        raise InputError("", "this is an old or a locked workbook; save it as .xlsx or CSV")
+        raise UnreadableError("", "this is an old or a locked workbook; save it as .xlsx or CSV")
     return content.startswith(b"PK\x03\x04")
 
 
 def read_grid(content: bytes, layout: Layout) -> Grid:
     if is_workbook(content):
         return _workbook(content, layout)
-    text = decode(content).strip("\ufeff\0")
-    if "\0\0" in text or text.count("\0") > len(text) / 4:
-        raise InputError("", "the file is not text, nor an .xlsx workbook")
+    text = _as_text(content)
     # Excel's own way to name the separator.
     hint = re.match(r'"?sep=(.)"?[^\r\n]*', text)
     hinted = next((name for name, sign in SEPARATORS.items() if hint and hint[1] == sign), None)
@@ -60,6 +62,18 @@ def read_grid(content: bytes, layout: Layout) -> Grid:
     separator = layout.separator or hinted or _separator(stream)
     stream.seek(0)
     return Grid(*_filled(_cut(stream, separator), layout), separator, [])
+
+
+def _as_text(content: bytes) -> str:
+    try:
+        text = decode(content).strip("\ufeff\0")
+    except InputError as error:
+        raise UnreadableError("", f"{error.problem}, nor an .xlsx workbook") from None
+    if "\0\0" in text or text.count("\0") > len(text) / 4:
+        raise UnreadableError("", "the file is not text, nor an .xlsx workbook")
+    if not text.strip():
+        raise UnreadableError("", "the file is empty")
+    return text
 
 
 def _filled(numbered: Iterable[Numbered], layout: Layout) -> tuple[list[list[str]], list[int]]:
@@ -141,7 +155,7 @@ def _workbook(content: bytes, layout: Layout) -> Grid:
     except InputError:
         raise
     except Exception:  # a damaged archive fails in many ways, and openpyxl passes them all on
-        raise InputError("", "the file is not an .xlsx workbook, or it is damaged") from None
+        raise UnreadableError("", "the file is not an .xlsx workbook, or it is damaged") from None
 
 
 def _holds_a_table(sheet: Any) -> bool:

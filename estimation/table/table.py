@@ -19,6 +19,7 @@ from .numbers import CellError, is_empty, read_numbers, shown_marks
 from .times import Instants, is_stamp, read_instants, time_unit
 
 _BRACKETED = re.compile(r"\s*[(\[]([^()\[\]]*)[)\]]$")
+_MIDNIGHT = " 00:00:00"  # which a workbook adds to every date
 _PLAIN = Layout.read({})
 
 
@@ -32,6 +33,7 @@ class Table:
     units: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)  # whatever in the file was not read as data
     _read: dict[str, Array] = field(default_factory=dict)
+    _timed: dict[str, Instants] = field(default_factory=dict)
 
     def column(self, name: str) -> Any:
         name = name if name in self.names else clean(name)
@@ -80,8 +82,10 @@ class Table:
         return "dates" if 2 * sum(map(is_stamp, sample)) > len(sample) else "numbers"
 
     def instants(self, name: str) -> Instants:
-        with self._placed(name):
-            return read_instants(self.column(name), self.layout)
+        if name not in self._timed:
+            with self._placed(name):
+                self._timed[name] = read_instants(self.column(name), self.layout)
+        return self._timed[name]
 
     def time_unit(self, name: str) -> str | None:
         """The unit of time that the key, the row of units or the column's name gives it."""
@@ -156,9 +160,21 @@ def read_table(content: bytes, layout: Layout = _PLAIN) -> Table:
     if len(grid.sheets) > 1:
         notes.insert(0, f"Of {len(grid.sheets)} sheets, '{grid.sheets[0]}' is read.")
     cells = [[row[j] for row in rows] for j in range(width)]
+    _join_date_and_time(names, cells)
     return Table(
         names, cells, np.array(lines), layout, grid._replace(rows=[], lines=[]), units, notes
     )
+
+
+def _join_date_and_time(names: list[str], cells: list[list[str]]) -> None:
+    """Many loggers write the two side by side. Adds a column that has both."""
+    for j in range(len(names) - 1):
+        day, clock = cells[j][0].strip().removesuffix(_MIDNIGHT), cells[j + 1][0].strip()
+        if ":" in clock and ":" not in day and is_stamp(day) and is_stamp(f"{day} {clock}"):
+            pairs = zip(cells[j], cells[j + 1], strict=True)
+            cells.append([f"{a.strip().removesuffix(_MIDNIGHT)} {b.strip()}" for a, b in pairs])
+            names.append(f"{names[j]} + {names[j + 1]}")
+            return
 
 
 def _fit(rows: list[list[str]], lines: list[int], width: int, grid: Grid) -> list[int]:

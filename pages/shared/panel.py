@@ -146,9 +146,17 @@ def _covariances(tuned: Tuned, opened: list[str]) -> list[Item]:
 def _chance(experiment: Experiment) -> list[Item]:
     reset = Button("Reset", "reset", help="Back to the preset, or to the model as typed")
     if experiment.data and not any(f.method.random for f in experiment.resolved_filters):
-        return [note("The measurements are given."), reset]
+        return [note(_whence(experiment)), reset]
     seed = Number("seed", "Seed", experiment.seed, at("seed"), whole=True)
     return [seed, Button("New noise", "reseed"), reset]
+
+
+def _whence(experiment: Experiment) -> str:
+    if experiment.data and experiment.data.upload:
+        return (
+            "Your data stay in this browser. A link does not carry them; a saved experiment does."
+        )
+    return "The measurements are given."
 
 
 def _shown_run(experiment: Experiment) -> list[Item]:

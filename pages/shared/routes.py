@@ -1,4 +1,4 @@
-"""The two addresses that the browser posts to."""
+"""The addresses that the browser posts to."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,16 +6,18 @@ from typing import Any
 import flask
 import orjson
 
-from estimation import InputError, export, run
+from estimation import InputError, export, limits, run
 
-from .update import opened, update
+from . import uploads
+from .opening import open_data, open_experiment
+from .update import from_link, opened, sentence, update
 from .visit import Page, Request
 
 _LARGEST_REQUEST = 8 * 2**20
 
 
 def attach(server: flask.Flask, pages: Mapping[str, Page]) -> None:
-    server.config["MAX_CONTENT_LENGTH"] = _LARGEST_REQUEST
+    server.config["MAX_CONTENT_LENGTH"] = _LARGEST_REQUEST + 2 * limits.UPLOAD_BYTES
 
     @server.post("/_update")
     def _update() -> flask.Response:
@@ -37,16 +39,51 @@ def attach(server: flask.Flask, pages: Mapping[str, Page]) -> None:
         table = result.full_frame() if name == "full.csv" else result.frame()
         return flask.Response(export.to_csv(table), mimetype="text/csv")
 
+    @server.post("/_open/<any(data, experiment):kind>")
+    def _open(kind: str) -> flask.Response:
+        request, file = _request(), flask.request.files["file"]
+        name, content = file.filename or "the file", file.read()
+        try:
+            if len(content) > limits.UPLOAD_BYTES:
+                raise uploads.too_large()
+            if kind == "data":
+                query, upload, made = open_data(from_link(request.query)[0], name, content)
+            else:
+                query, upload, made = open_experiment(name, content)
+        except InputError as error:
+            raise InputError("", sentence(f"cannot open {name:.80}: {error}")) from None
+        return flask.jsonify(
+            query=query, upload=upload and upload._asdict(), content=made and made.decode()
+        )
+
+    @server.errorhandler(uploads.MissingUploadError)
+    def _ask_for_upload(_: Exception) -> flask.Response:
+        # No error status: this is routine, and a browser would log it as a fault.
+        return flask.Response("null", headers={"Upload-Wanted": "yes"}, mimetype="application/json")
+
+    @server.errorhandler(413)
+    def _too_large(_: Exception) -> flask.Response:
+        return _refuse(InputError("", sentence(uploads.too_large().problem)))
+
     @server.errorhandler(InputError)
     def _refuse(error: InputError) -> flask.Response:
         return flask.Response(str(error), 400, mimetype="text/plain")
 
 
 def _request() -> Request:
+    """The body is JSON, or a form that has it as one of its files."""
+    files = flask.request.files
+    body = files["request"].read() if "request" in files else flask.request.get_data()
+    if len(body) > _LARGEST_REQUEST:
+        raise InputError("", f"the request is over {_LARGEST_REQUEST >> 20} MB")
+    if "upload" in files:
+        uploads.keep(files["upload"].read())
     try:
-        return Request.read(orjson.loads(flask.request.get_data()))
+        request = Request.read(orjson.loads(body))
     except orjson.JSONDecodeError:
         raise InputError("", "the request is not JSON") from None
+    query = uploads.shown_with(request.query, flask.request.headers.get("Upload-Key", ""))
+    return request.model_copy(update={"query": query})
 
 
 def _plain(value: Any) -> Any:

@@ -42,6 +42,7 @@ def _layout() -> Any:
     header = [
         html.H1("FilterLab"),
         html.Nav(id="navigation", **aria(label="Pages")),
+        html.Button("Open", title="Open a saved experiment file", **data(open="experiment")),
         html.Details([html.Summary("Download"), html.Div(downloads)], className="menu"),
     ]
     plot = [
@@ -70,7 +71,7 @@ def _layout() -> Any:
 
 
 def navigation(pages: Mapping[str, Page], current: Page, experiment: Experiment) -> Region:
-    reasons = {path: page.objection(experiment) for path, page in pages.items()}
+    reasons = {path: page.reason(experiment) for path, page in pages.items()}
 
     def anchor(page: Page) -> Any:
         state = aria(current="page") if page is current else {}

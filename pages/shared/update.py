@@ -25,7 +25,7 @@ OPENING = "scenario=falling-body-drag"
 @np.errstate(all="ignore")  # a filter that has run away overflows, and is drawn all the same
 def update(request: Request, pages: Mapping[str, Page]) -> dict[str, Any]:
     page = pages.get(request.path, pages["/"])
-    experiment, notice = _from_link(request.query)
+    experiment, notice = from_link(request.query)
     problems = {}
     for edit in request.edits:
         name = edit.name.removesuffix("~")
@@ -80,13 +80,15 @@ def update(request: Request, pages: Mapping[str, Page]) -> dict[str, Any]:
 
 
 def _page(visit: Visit, page: Page) -> tuple[Item, Screen]:
-    reason, toolbar = page.objection(visit.experiment), []
+    reason, toolbar = page.reason(visit.experiment), []
     if reason is None:
         try:
             toolbar = page.toolbar(visit)
             return Group(toolbar), page.screen(visit)
         except InputError as error:
             reason = sentence(error.problem)
+            if error.key.startswith("data") and "Data page" not in reason:
+                reason += " See the Data page."
     return Group(toolbar), Screen(blank(visit.request), texts={"hint": reason})
 
 
@@ -96,7 +98,7 @@ def sentence(clause: str) -> str:
     return start + clause[1:] + ("" if clause.endswith((".", "?")) else ".")
 
 
-def _from_link(query: str) -> tuple[Experiment, str]:
+def from_link(query: str) -> tuple[Experiment, str]:
     """The link's experiment; or if it is broken, its scenario and a notice that says why."""
     try:
         return opened(query), ""
@@ -113,7 +115,7 @@ def _from_link(query: str) -> tuple[Experiment, str]:
 
 
 def opened(query: str) -> Experiment:
-    return runnable(_resolved(query or OPENING))
+    return _showable(_resolved(query or OPENING))
 
 
 @lru_cache(256)
@@ -126,12 +128,23 @@ def runnable(experiment: Experiment) -> Experiment:
     return experiment
 
 
+def _showable(experiment: Experiment) -> Experiment:
+    """An upload may be absent or need a key settled, which the user does on the Data page."""
+    try:
+        return runnable(experiment)
+    except InputError as error:
+        uploaded = experiment.data and experiment.data.upload is not None
+        if uploaded and error.key.startswith(("data", "schedule.start")):
+            return experiment
+        raise
+
+
 def _edited(visit: Visit, page: Page, edit: Edit) -> Experiment:
     document = deepcopy(visit.experiment.document())
     if action := page.actions.get(edit.name, ACTIONS.get(edit.name)):
         action(visit.experiment, document, edit.value)
     else:
-        toolbar = [] if page.objection(visit.experiment) else page.toolbar(visit)
+        toolbar = [] if page.reason(visit.experiment) else page.toolbar(visit)
         side = panel.panel(visit)
         everything: Item = Group([side, *toolbar])
         name = edit.name.removesuffix("~")
@@ -141,4 +154,4 @@ def _edited(visit: Visit, page: Page, edit: Edit) -> Experiment:
         control.write(document, control.read(edit.name, edit.value))
         if any(control is other for other in side.controls()):
             origin.remember(visit.experiment, document)
-    return runnable(Experiment.resolve(document))
+    return _showable(Experiment.resolve(document))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from pydantic import Field
 
-from estimation import Experiment
+from estimation import Experiment, InputError
 from estimation.section import Pair, Section
 
 from .actions import Action
@@ -75,3 +75,10 @@ class Page(NamedTuple):
     objection: Callable[[Experiment], str | None] = lambda experiment: None
     # Its own buttons. "click" is a click in the figure, with the point's x, y and customdata.
     actions: Mapping[str, Action] = {}
+
+    def reason(self, experiment: Experiment) -> str | None:
+        """Its objection. Data that cannot be read are left for the page's screen to report."""
+        try:
+            return self.objection(experiment)
+        except InputError:
+            return None
