@@ -27,6 +27,7 @@ from ..model.integrate import tolerance
 from .linearised import Linearised, Side, followed
 
 _CONSTANT = 1e-7  # the relative change from row to row that is round-off in the times
+_UNDERFLOW = 1e-250
 _MARGIN = 1e-7  # of the quickest pole: nearer than this to the imaginary axis is on it
 
 
@@ -100,6 +101,10 @@ def _discrete(_: tuple[()], L: Matrix, system: System) -> tuple[Matrix, Solution
     prior = Root(np.zeros(len(L)), triangular(np.hstack([Phi @ L, cholesky(Q)])))
     require(finite((Phi @ L) * (Phi @ L), prior.P.diagonal()), "P is not finite")
     posterior, innovation = square_root(prior, H, R, np.zeros(len(R)))
+    # Only a measurement without noise can take a variance to zero; anything else is round-off.
+    exact = sum(where(pivot > 0, 0.0, row @ row) for pivot, row in zip(ldl(R)[1], H, strict=True))
+    for before, after in zip(prior.P.diagonal(), posterior.P.diagonal(), strict=True):
+        require((after > 0) | (before < _UNDERFLOW) | (exact > 0), "P is too large beside R")
     return posterior.L, Solution(prior.P, posterior.P, innovation.K)
 
 

@@ -98,3 +98,9 @@ def test_says_why_the_continuous_equation_does_not_apply():
         solved("random-walk", continuous=True)
     with pytest.raises(estimation.InputError, match="singular"):
         solved("falling-body", continuous=True, assumed={"R": [0]})
+
+
+def test_a_huge_P0_is_followed_or_else_reported():
+    found = solved("random-walk", scales=(1e13, 1e40), assumed={"R": [1e-6]})
+    assert found.solution.P[0, 0, 0, 0] == pytest.approx(1e-6, rel=1e-9)
+    assert found.stops == {1: (0, "P is too large beside R")}

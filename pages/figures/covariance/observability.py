@@ -115,7 +115,12 @@ def _driven(board: Board, driven: Rank) -> str:
 
 def _lemmas(board: Board, found: Found) -> str:
     within = found.bounds
-    count, window = np.isfinite(within.upper).all(axis=(1, 2)).sum(), f"N = {within.window}"
+    count, window = (
+        np.isfinite(within.upper + within.P[within.rows]).all(axis=(1, 2)).sum(),
+        f"N = {within.window}",
+    )
+    if np.isnan(within.P[within.rows]).all():
+        return "The filter's P is beyond double precision, so there is nothing to bound."
     if not count:
         if len(found.ranks.seen.missing):
             return "The bounds need every state to be observable."

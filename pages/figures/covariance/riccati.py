@@ -160,7 +160,7 @@ def _settling(board: Board, found: Riccati) -> str:
     if found.constant and not ldl(board.about.assumed.model.R)[1].all():
         return "With this singular R, no steady state was found that makes the filter stable."
     if found.constant:
-        return "No steady state makes the filter stable: a lasting mode is unseen or gets no noise."
+        return "No stable steady state was found, as when a lasting mode is unseen or undriven."
     return "There is no steady state, since the model or the measurements change along the run."
 
 

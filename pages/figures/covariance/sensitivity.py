@@ -84,7 +84,7 @@ def _ratio(a: Array, b: Array) -> Array:
 def _verdict(board: Board, found: Sensitivity) -> str:
     honesty, cost = _ratio(found.actual, found.computed), _ratio(found.actual, found.optimal)
     if np.isnan(honesty[-1]).all():
-        return "There is no actual error: it has overflowed, or the world has none of these states."
+        return "No actual error: it is beyond double precision, or the world lacks these states."
     order = "" if board.about.exact else ", to first order"
     if not (abs(honesty - 1) > _SAME).any() and not (abs(cost - 1) > _SAME).any():
         return (
@@ -103,6 +103,8 @@ def _verdict(board: Board, found: Sensitivity) -> str:
 
 
 def _times(ratio: float, what: str) -> str:
+    if abs(ratio - 1) < _SAME:
+        return f"the same as {what}"
     return (
         f"{short(float(ratio))} times {what}"
         if np.isfinite(ratio)
