@@ -18,6 +18,7 @@ from .editor.draft import Draft, Editing, Mistake
 from .editor.layout import editor, label
 from .figures import over_time
 from .figures.run_view import RunView
+from .figures.sheet import blank
 from .shared import compute, origin
 from .shared.controls import Button, Choice, Item, at
 from .shared.notes import mathematics
@@ -103,17 +104,17 @@ def _draft(visit: Visit, editing: Editing) -> tuple[Draft | None, InputError | N
 
 def screen(visit: Visit) -> Screen:
     experiment = visit.experiment
-    editing, world = Editing(experiment), compute.world(experiment)
+    editing = Editing(experiment)
     draft, error = _draft(visit, editing)
     edited = draft.fields if draft and error else {}
-    fault = error or _not_finite(editing, world)
+    try:
+        world, entries = compute.world(experiment), compute.entries(visit)
+        figure, hint = _preview(visit, world, entries), _verdict(editing, world, entries)
+        fault = error or _not_finite(editing, world)
+    except InputError as misfit:  # the editor stays, since the model may be what must change
+        figure, entries, fault = blank(visit.request), [], error
+        hint = sentence(f"there is nothing to plot: {misfit.problem}")
     mistake = editing.placed(fault, edited) if fault else None
-
-    entries = compute.entries(visit)
-    view = RunView(visit, world, entries, "states")
-    view.names = view.names[:_PREVIEWED]
-    over_time.states(view)
-    del view.sheet.panels[_PREVIEWED:]
 
     state = {
         "form": f"{editing.form} {editing.key}",
@@ -123,18 +124,25 @@ def screen(visit: Visit) -> Screen:
         "refused": error is not None,
         "mistake": mistake and mistake[:2],
     }
-    hint = _verdict(editing, world, entries)
     if error and mistake:
         hint = f"There is a mistake in {label(mistake.field)}. The plot shows the last valid model."
     equations = editing.typeset(edited) if edited else editing.equations
     return Screen(
-        view.sheet.figure(),
+        figure,
         summary=Region(equations.text, lambda: _mathematics(equations)),
         aside=Region(state["form"], lambda: editor(editing)),
         texts={"hint": hint, "editor": json.dumps(state)} | _said(mistake),
         progress=compute.progress(entries),
         work=draft.model_dump() if draft and error else None,
     )
+
+
+def _preview(visit: Visit, world: compute.World, entries: list[compute.Entry]) -> dict[str, Any]:
+    view = RunView(visit, world, entries, "states")
+    view.names = view.names[:_PREVIEWED]
+    over_time.states(view)
+    del view.sheet.panels[_PREVIEWED:]
+    return view.sheet.figure()
 
 
 def _not_finite(editing: Editing, world: compute.World) -> InputError | None:
@@ -159,7 +167,8 @@ def _verdict(editing: Editing, world: compute.World, entries: list[compute.Entry
     kind = "linear" if equations.linear else "nonlinear"
     said = [f"A {kind} model with {sizes}, in {editing.spec.time} time."]
     if data:
-        pairs = [f"{name} from '{data.columns.get(name, name)}'" for name in equations.measurements]
+        columns = {name: data.columns.get(name, name) for name in equations.measurements}
+        pairs = [f"{name} from {repr(c) if c else 'no column'}" for name, c in columns.items()]
         said.append(f"It reads {', '.join(pairs[:4])}{', …' if pairs[4:] else '.'}")
     for lost in world.sample.blown_up.values():
         said.append(f"The true state blew up at t = {short(lost.t, 6)}: {lost.reason}.")

@@ -36,7 +36,7 @@ def with_world(experiment: Experiment, model: Document, **sections: Any) -> Expe
     old, document = experiment.model, experiment.document()
     document["model"] = section(spec)
     if experiment.data and "data" not in sections:
-        document["data"] = mapped(experiment, document["model"])
+        document["data"] = mapped(experiment, spec)
     stale = _resized(old, spec)
     for own in (document.get("assumed", {}), *document.get("filters", ())):
         _drop_tuning(own, stale, old.parameters.keys() - spec.parameters.keys())

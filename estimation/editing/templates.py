@@ -9,6 +9,7 @@ from ..compiler import Array
 from ..errors import InputError, unknown
 from ..experiment import Experiment
 from ..layers import Document, merged
+from ..model.spec import ModelSpec
 from ..world import sample
 from .columns import mapped
 
@@ -83,6 +84,8 @@ def template(name: str, over: Experiment | None = None) -> Experiment:
     if model["time"] == "discrete":  # rows need not be evenly spaced
         document["model"] |= {"time": "continuous", "dynamics": ["x2", "0"]}
     bare = on_data(document, over)
+    if units := _units(bare, order, over.model.units.get("t")):
+        bare = bare.changed(model={"units": units})
     rows = sample(bare)
     sized = _sized(rows.timeline.t, rows.y[0], order)
     return Experiment.resolve(merged(bare.document(), sized), over.folder)
@@ -93,10 +96,29 @@ def on_data(document: Document, over: Experiment) -> Experiment:
     model = {key: value for key, value in document["model"].items() if key != "true_x0"}
     schedule = {key: value for key, value in document.get("schedule", {}).items() if key == "dt"}
     kept = {key: document[key] for key in ("assumed", "filters", "view") if key in document}
-    data = mapped(over, model)
+    data = mapped(over, ModelSpec.read(model))
+    for name in [name for name, column in data.get("columns", {}).items() if not column]:
+        raise InputError("data.columns", f"the data have no column left for {name}")
     return Experiment.resolve(
         kept | {"model": model, "schedule": schedule, "data": data}, over.folder
     )
+
+
+def _units(bare: Experiment, order: int, dates_in: str | None) -> dict[str, str]:
+    """Those that the file states. Dates are still counted in the unit that they were."""
+    assert bare.data
+    data, table = bare.data, bare.data.table(bare.folder)
+    time = None
+    if data.time:
+        in_seconds = table.time_unit(data.time) == "s"
+        time = dates_in if table.kind(data.time) == "dates" else "s" if in_seconds else None
+    units = {"t": time} if time else {}
+    for i, name in enumerate(bare.model.measurements):
+        if unit := table.units.get(data.columns.get(name, name), "")[:40]:
+            known = [unit, f"{unit}/{time}", f"{unit}/{time}²"] if time else [unit]
+            units |= dict(zip(bare.model.states[i * order :][:order], known, strict=False))
+            units[name] = unit
+    return units
 
 
 def _sized(t: Array, y: Array, order: int) -> Document:

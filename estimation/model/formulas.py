@@ -122,7 +122,10 @@ class Formulas:
         constants, instructions, outputs = self._program
         values = [*x, *others]
         for function, operands in instructions:
-            values.append(function(*[values[i] for i in operands]))
+            if len(operands) == 2:  # most are, and a large model spends its time here
+                values.append(function(values[operands[0]], values[operands[1]]))
+            else:
+                values.append(function(*[values[i] for i in operands]))
         result = np.empty((len(constants), *x.shape[1:]), number_type())
         result.T[...] = constants
         for i, slot in outputs:

@@ -19,7 +19,7 @@ from estimation.model.spec import ModelSpec
 from estimation.section import Section
 
 from ..shared import compute
-from ..shared.update import runnable
+from ..shared.update import showable
 
 _MATRIX_FIELDS = {"dynamics": "F", "measurements": "H"}
 
@@ -76,7 +76,7 @@ class Editing:
         if len(link.encode(new)) > limits.LINK_LENGTH:
             most = f"{limits.LINK_LENGTH:,} characters; run it from a file with the command line"
             raise InputError("", f"the model does not fit in a link, which may have {most}")
-        return runnable(new)
+        return showable(new)
 
     def typeset(self, edited: Fields) -> Equations:
         """The draft's equations as soon as they can be read, whatever its numbers."""

@@ -115,7 +115,7 @@ def from_link(query: str) -> tuple[Experiment, str]:
 
 
 def opened(query: str) -> Experiment:
-    return _showable(_resolved(query or OPENING))
+    return showable(_resolved(query or OPENING))
 
 
 @lru_cache(256)
@@ -128,7 +128,7 @@ def runnable(experiment: Experiment) -> Experiment:
     return experiment
 
 
-def _showable(experiment: Experiment) -> Experiment:
+def showable(experiment: Experiment) -> Experiment:
     """An upload may be absent or need a key settled, which the user does on the Data page."""
     try:
         return runnable(experiment)
@@ -154,4 +154,4 @@ def _edited(visit: Visit, page: Page, edit: Edit) -> Experiment:
         control.write(document, control.read(edit.name, edit.value))
         if any(control is other for other in side.controls()):
             origin.remember(visit.experiment, document)
-    return _showable(Experiment.resolve(document))
+    return showable(Experiment.resolve(document))

@@ -15,6 +15,7 @@ from estimation.scenarios import scenarios
 from pages import PAGES
 from pages.editor.draft import Editing
 from pages.shared import origin
+from pages.shared.opening import open_data
 from pages.shared.update import opened, update
 from pages.shared.visit import Request
 
@@ -235,3 +236,21 @@ def test_forty_states_can_be_typed_and_are_filtered():
     P = estimation.run(experiment).outcomes[0].track.record.P[0, 0]
     prior = i0e(1.0)  # Σ of the squared Poisson weights with which a ring mixes its states
     assert P[0, 0] == pytest.approx(prior / (1 + prior), rel=1e-9)
+
+
+def uploaded(text):
+    return open_data(estimation.create("falling-body-drag"), "throw.csv", text.encode()).query
+
+
+def test_a_template_takes_the_units_of_an_uploaded_file():
+    text = "t;x;y\n(s);(m);(m)\n0,0;0,1;2,0\n0,5;0,6;2,4\n1,0;1,2;2,1\n1,5;1,5;0,9\n"
+    experiment = Tab(uploaded(text), "constant-acceleration-2d").experiment
+    assert experiment.data.columns == {"x_obs": "x", "y_obs": "y"}
+    assert [experiment.model.units[name] for name in ("t", "y", "a_y")] == ["s", "m", "m/s²"]
+
+
+def test_the_editor_stays_when_the_model_does_not_fit_the_data():
+    tab = Tab(uploaded("t,y\n0,1\n0.5,2\n1.2,4\n1.7,5\n"), "local-level")
+    tab.type(inputs="u")
+    assert "input u needs a column" in tab.texts["hint"]
+    assert "x_obs from 'y'" in tab.type(inputs="").texts["hint"]
