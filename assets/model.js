@@ -29,7 +29,7 @@
   function send() {
     clearTimeout(pause);
     pause = null;
-    if (sent) return;
+    if (sent && "busy" in document.body.dataset) return; // if idle, its request was lost
     sent = { base, number: ++count, fields: { ...draft } };
     lab.session.edit("draft", sent);
   }
