@@ -5,19 +5,21 @@ traced forward pass runs once for each setting instead.
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .compiler import Array, Scanned, portion, scan, tree_map
+from .compiler import Array, Scanned, in_one_thread, portion, scan, tree_map
 from .compiler.tree import flatten, unflatten
 from .method import Method
 from .model import Model, Row
 from .runner import Job, Pass, forward, step
 
 _BLOCK_NUMBERS = 2_000_000  # recorded by one scan
+_WORTH_THREADS = 50_000  # points × rows × entries of Q; less takes no longer than waking one
 
 
 class Variant(NamedTuple):
@@ -74,7 +76,8 @@ def evidence_by_noise(job: Job, given: Variant) -> Callable[[Array, Array], Arra
     def at_once(Q: Array, R: Array) -> Array:
         if 2 * len(Q) * job.rows.t.shape[1] > _BLOCK_NUMBERS:
             return each_built(Q, R)
-        with portion(0, 1):
+        small = len(Q) * job.rows.t.shape[1] * Q[0].size < _WORTH_THREADS
+        with portion(0, 1), in_one_thread() if small else nullcontext():
             terms = _scan(job, {"Q": Q, "R": R}, *shared, whole=False).out
         return np.full((2, len(Q)), np.nan) if terms is None else _summed(terms)
 

@@ -106,6 +106,8 @@ def climb(function: Function, start: Peak, free: Array, h: float, tolerance: flo
             theta, slope + curvature @ (theta - centred(theta)), curvature
         )
         if converged := promised < tolerance:
+            if abs(step).max() < h:  # within the differences, the quadratic needs no check
+                theta, value = np.maximum(theta + step, 0), value + promised
             break
         # The full step is usually taken, so the differences about it go in the same call.
         trials = (theta + _STRIDES[:, None] * step).clip(0, _LARGEST_THETA)

@@ -17,7 +17,7 @@ from .likelihood import Likelihood
 
 Z_95 = 1.959963984540054  # a 95% interval ends where the log-likelihood has fallen by z²/2
 _DOUBLINGS, _RESTARTS, _REACH = 8, 3, 30.0
-_CLEARLY_HIGHER = 0.01
+_FINE, _CLEARLY_HIGHER = 1e-3, 0.01  # in θ, and in log-likelihood
 
 
 class Variance(NamedTuple):
@@ -139,7 +139,9 @@ class _Profile:
         for _ in range(_DOUBLINGS):
             outer = float(np.clip(inner + side * stride, 0, centre + _REACH))
             if excess(outer) > 0:
-                return float(scale * np.sinh(brentq(excess, inner, outer, xtol=1e-3, disp=False)))
+                root = brentq(excess, inner, outer, xtol=_FINE, disp=False)
+                # A method may object to zero itself, and yet fit all the way down to it.
+                return 0.0 if side < 0 and root < 2 * _FINE else float(scale * np.sinh(root))
             inner, stride = outer, 2 * stride
         return never
 
