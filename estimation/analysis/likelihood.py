@@ -1,5 +1,7 @@
 """The likelihood of one run's measurements, as a function of the variances in Q and R."""
 
+from functools import cached_property
+
 import numpy as np
 
 from ..compiler import Array, portion
@@ -27,10 +29,7 @@ class Likelihood:
         self.start = np.append(matrix(spec.Q).diagonal(), model.R.diagonal())
         self.typical = self._typical()
         self._by_noise = evidence_by_noise(self._job, Variant(model, filter.options))
-        positive = np.where(self.start > 0, self.start, self.typical)
-        with portion(0, 0):  # two points, for the kernel that has lanes
-            rank = self._by_noise(*self._matrices(np.array([positive, positive])))[1, 0]
-        self.rank = np.count_nonzero(~np.isnan(self._job.rows.y)) if np.isnan(rank) else rank
+        self.measured = np.count_nonzero(~np.isnan(self._job.rows.y))
 
     def __call__(self, variances: Array) -> Vector:
         return self._possible(*self._by_noise(*self._matrices(variances)))
@@ -41,7 +40,16 @@ class Likelihood:
 
     def _possible(self, values: Vector, ranks: Vector) -> Vector:
         """A singular S leaves measurements out of the sum, though it calls them impossible."""
-        return np.where((ranks >= self.rank) & np.isfinite(values), values, -np.inf)
+        needed = self._full_rank if (ranks < self.measured).any() else self.measured
+        return np.where((ranks >= needed) & np.isfinite(values), values, -np.inf)
+
+    @cached_property
+    def _full_rank(self) -> float:
+        """With every variance above zero. It falls short if measurements never arrive, say."""
+        positive = np.where(self.start > 0, self.start, self.typical)
+        with portion(1, 1):  # two points, for the kernel that has lanes
+            rank = self._by_noise(*self._matrices(np.array([positive, positive])))[1, 0]
+        return float(self.measured if np.isnan(rank) else rank)
 
     def matrices(self, variances: Vector) -> tuple[Matrix, Matrix]:
         """Q and R as the experiment gives them."""

@@ -104,7 +104,7 @@ def _checked(filter: Filter, sample: Sample) -> Likelihood:
     for lost in sample.blown_up.values():
         raise InputError("model", f"the true state blew up at t = {lost.t:g}: {lost.reason}")
     likelihood = Likelihood(filter, sample)
-    if not likelihood.rank:
+    if not likelihood.measured:
         raise InputError("data", "there is no measurement to fit Q and R to")
     return likelihood
 

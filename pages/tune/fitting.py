@@ -104,7 +104,7 @@ def table(plan: Plan, now: State) -> tuple[Region, dict[str, str]]:
     spec, rows = plan.filter.spec, []
     for v in now.fit.variances if now.fit else ():
         name, unit = f"{v.key} of {title(spec, v.name)}", variance_unit(spec, v.key, v.name)
-        interval = f"{short(v.low)} to {short(v.high)}"
+        interval = " to ".join(short(float(f"{end:.3g}")) for end in (v.low, v.high))
         rows.append((name, unit, short(v.value, 4), interval, v.remark.capitalize()))
 
     def build() -> Any:

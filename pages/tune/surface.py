@@ -125,9 +125,16 @@ def _words(plan: Plan, score: _Score, best: list[float], value: float) -> str:
     words = {
         "likelihood": f"the log-likelihood is highest, {short(value, 5)}, near {place}",
         "rmse": f"the {score.name}{runs} is least, {short(value)}, near {place}",
-        "nees": f"σ is honest where the NEES{runs} is as expected; it is {short(value)} of that "
-        f"at {place}",
+        "nees": f"the NEES{runs} is nearest its expected value, {short(value)} times it, at {place}",
     }[plan.score]
+    if (
+        plan.score == "nees"
+        and len(best) > 1
+        and np.nanmin(score.values) < 1 < np.nanmax(score.values)
+    ):
+        words = (
+            f"the NEES{runs} is as expected all along the line, so it cannot choose both"
+        )
     if np.nanmax(score.values) - np.nanmin(score.values) <= 1e-9 * abs(value):
         words = f"the {score.name} is {short(value, 5)} everywhere, so it cannot choose"
     gaps = " It fails where there is a gap." * bool(np.isnan(score.values).any())

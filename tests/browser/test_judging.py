@@ -19,12 +19,12 @@ def test_a_click_on_the_map_and_the_fit_both_move_the_sliders(dashboard):
         ]
 
     box = page.locator("#figure .nsewdrag").bounding_box()
-    page.mouse.click(box["x"] + box["width"] / 6, box["y"] + box["height"] / 4, delay=50)
+    page.mouse.click(box["x"] + box["width"] / 6, box["y"] + box["height"] / 5, delay=50)
     dashboard.link("assumed.Q")
-    assert sliders() == pytest.approx([31.6, 151_000], rel=0.3)
+    assert sliders() == pytest.approx([14.7, 151_000], rel=0.01)
     dashboard.press("Fit Q and R").link("fit=shown")
     assert sliders() == pytest.approx([1469, 15099], rel=1e-3)
-    assert "252 to 5,98" in page.locator(".fit table").text_content()
+    assert "9,620 to 22,100" in page.locator(".fit table").text_content()
 
 
 def test_a_fit_that_outlasts_a_request_moves_the_sliders_when_it_ends(dashboard):
