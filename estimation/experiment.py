@@ -71,6 +71,7 @@ class Experiment(Section):
     format: Literal[1] = 1
     scenario: str | None = None
     preset: str | None = None
+    assignment: Name | None = None  # says whose homework this is, and changes no result
     seed: int = Field(0, ge=0, lt=2**63)
     runs: int = Field(1, ge=1, le=limits.RUNS)
     shown_run: int = Field(1, ge=1, le=limits.RUNS)  # the run that is plotted and exported
