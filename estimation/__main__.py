@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from .commands import listing, running, serving, tuning
+from .commands import assigning, listing, marking, running, serving, tuning
 from .errors import InputError
 
 
@@ -15,7 +15,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     serving.declare(parser)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for command in (listing, running, tuning):
+    for command in (listing, running, tuning, assigning, marking):
         summary = (command.__doc__ or "").strip()
         command.declare(commands.add_parser(command.NAME, help=summary, description=summary))
     given = parser.parse_args(arguments)

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from charset_normalizer import from_bytes
@@ -53,3 +54,21 @@ def write_all(contents: dict[Path, str]) -> None:
         for draft in drafts.values():
             draft.unlink(missing_ok=True)
             draft.parent.rmdir()
+
+
+def write_new(contents: dict[Path, str], private: Path | None = None) -> None:
+    """Write every file or none, and replace nothing. Only its owner may read `private`."""
+    written: list[Path] = []
+    try:
+        for path, text in contents.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            opener = partial(os.open, mode=0o600 if path == private else 0o666)
+            with open(path, "x", encoding="utf-8", newline="", opener=opener) as file:
+                written.append(path)
+                file.write(text)
+        written = []
+    except OSError as error:
+        raise InputError("", f"cannot write {path}: {error.strerror}") from None
+    finally:
+        for path in written:
+            path.unlink()

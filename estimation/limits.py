@@ -29,3 +29,7 @@ FITTED_VARIANCES = 40  # in Q and R together
 SWEPT_POINTS = 100_000
 SWEPT_NUMBERS = 30_000_000  # in the record of all runs at one point of a sweep
 DASHBOARD_SWEEP_RUNS = 200
+STUDENTS = 2_000  # in one homework
+VARIATION = 1_000  # the largest factor on a student's true variances
+SUBMISSION_BYTES = 32 * 2**20
+MARKING_SECONDS = 60  # for one submission, unless the lecturer says
