@@ -13,6 +13,7 @@ from ..model.spec import ModelSpec
 from ..world import sample
 from .columns import mapped
 
+_MEDIAN_SQUARE = 0.455  # of a standard normal
 _VARIANCE = 100.0  # of the prior: broad beside R = 1
 
 
@@ -128,8 +129,10 @@ def _sized(t: Array, y: Array, order: int) -> Document:
     model: Document = {"x0": [], "P0": [], "Q": [], "R": []}
     for column in y.T:
         seen = column[~np.isnan(column)]
-        # A second difference of white noise has six times its variance.
-        R = (float(np.mean(np.diff(seen, 2) ** 2)) / 6 if len(seen) > 2 else 0.0) or 1.0
+        # A second difference of white noise has six times its variance. The median ignores
+        # outliers; repeated values are left out of it, or it could be zero.
+        squares = np.diff(seen, 2) ** 2 / 6 if len(seen) > 2 else np.zeros(1)
+        R = float(np.median(squares[squares > 0]) / _MEDIAN_SQUARE) if squares.any() else 1.0
         spread = float(np.var(seen)) if len(seen) else 0.0
         model["x0"] += [float(seen[0]) if len(seen) else 0.0] + [0.0] * (order - 1)
         model["P0"] += [_round(max(_VARIANCE, spread / (10 * dt) ** (2 * k))) for k in range(order)]

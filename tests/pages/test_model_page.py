@@ -254,3 +254,13 @@ def test_the_editor_stays_when_the_model_does_not_fit_the_data():
     tab.type(inputs="u")
     assert "input u needs a column" in tab.texts["hint"]
     assert "x_obs from 'y'" in tab.type(inputs="").texts["hint"]
+
+
+def test_a_template_guesses_the_noise_despite_an_outlier():
+    t = np.arange(2000.0)
+    y = 5 * t + 3 * np.random.default_rng(0).standard_normal(len(t))
+    y[700] = 1e6
+    loaded = estimation.create("falling-body", data={"values": {"t": t, "y": y}})
+    assert (
+        pytest.approx([9], rel=0.25) == estimation.template("constant-velocity-1d", loaded).model.R
+    )
