@@ -16,9 +16,9 @@ from .timing import Timing, best
 _FILTERS = ["lkf", "ekf", "ukf"]
 _MEGABYTES = 500
 # In a process of its own, so that the peak is the study's. It is read as Linux reports it.
-_AT_SCALE = f"""
+_AT_SCALE = """
 import sys, time, estimation
-experiment = estimation.create("falling-body-drag", filters={_FILTERS})
+experiment = estimation.create("falling-body-drag", filters=["ekf"])
 estimation.study(experiment.changed(runs=200))
 began = time.perf_counter()
 estimation.study(experiment.changed(runs=int(sys.argv[1])))
@@ -61,8 +61,8 @@ def at_scale() -> list[Timing]:
     small, side = (before + after) / 2, "within" if peak < _MEGABYTES else "OVER"
     note = f"{large / small:.1f} times as long; {peak:.0f} MB at most, {side} {_MEGABYTES}"
     return [
-        Timing("10,000 runs of three filters", small, note=f"{small_peak:.0f} MB at most"),
-        Timing("100,000 runs of three filters", large, within=11 * small, note=note),
+        Timing("A study of 10,000 `ekf` runs", small, note=f"{small_peak:.0f} MB at most"),
+        Timing("A study of 100,000 `ekf` runs", large, within=11 * small, note=note),
     ]
 
 

@@ -103,7 +103,8 @@ def screen(visit: Visit) -> Screen:
     experiment, plot = visit.experiment, visit.experiment.view.study.plot
     filters = experiment.resolved_filters
     if all(filter.objection for filter in filters):
-        hint = "Tick a filter that applies to this model, to see how it does over many runs."
+        reasons = [f"{filter.label} does not apply: {filter.objection}. " for filter in filters[:1]]
+        hint = "".join(reasons) + "Tick a filter to see how it does over many runs."
         return Screen(blank(visit.request), texts={"hint": hint})
 
     progress, rank = studies.progress(visit), _rank(experiment)

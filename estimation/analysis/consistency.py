@@ -7,6 +7,8 @@ of freedom for each row. Runs are independent, so the scatter between runs sets 
 import math
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from . import fixed_start
 from .moments import Interval, chi_square_interval
 from .scores import Mean, window
@@ -42,6 +44,7 @@ class Verdict(NamedTuple):
     excess: fixed_start.Excess | None  # what that start adds in each row, where it is known
 
 
+@np.errstate(all="ignore")  # a start or an error may be so far off that its square overflows
 def verdict(one: Performance) -> Verdict:
     first, scores, added = one.plan.first, one.scores, one.tally.added
     scored, distance, excess = window(first), None, None

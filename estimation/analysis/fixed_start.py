@@ -14,9 +14,10 @@ from ..compiler import Array, Number, scan
 from ..errors import InputError
 from ..experiment import Filter
 from ..filters.gaussian import after_gain, gain
-from ..linalg import Matrix, Vector, identity, mahalanobis, solve_spd, transformed, wrapped
+from ..linalg import Matrix, Vector, identity, solve_spd, transformed, wrapped
 from ..method import Family
 from ..world import Sample
+from .errors import normalised_square
 from .tangents import Tangents, tangents
 
 
@@ -31,7 +32,7 @@ def distance(filter: Filter, first: Sample) -> float:
     """How many σ the true start lies from the filter's prior mean."""
     known, offset = _offset(filter, first)
     P0 = filter.model.P0[np.ix_(known, known)]
-    return float(mahalanobis(offset, P0)[0]) ** 0.5 if known else 0.0
+    return float(normalised_square(offset, filter.model.x0[known], P0)[0]) ** 0.5 if known else 0.0
 
 
 def excess(filter: Filter, first: Sample) -> Excess | None:

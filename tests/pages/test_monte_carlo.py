@@ -41,6 +41,8 @@ def forget(monkeypatch):
         ("scenario=falling-body&filters=kf&model.R=[0]", "a measurement has no noise"),
         ("scenario=falling-body&filters=kf,pf&runs=6", "Over 6 runs"),
         ("scenario=ill-conditioned&runs=4", "It completed no run"),
+        ("scenario=falling-body&assumed.x0=[1e200,0]", "All start ∞σ"),
+        ("scenario=falling-body&filters=robust", "does not apply"),
         ("scenario=falling-body&filters=", "Tick a filter"),
         ("scenario=falling-body&data.values.t=[1]&data.values.y=[99]", "given measurements"),
         ("scenario=tracking&preset=bias&runs=16", "Over 16 runs"),
