@@ -20,6 +20,10 @@ from tests.support.browser import Dashboard, launch, serving
 from .timing import Timing
 
 FIVE = "/?scenario=falling-body-drag&filters=lkf,ekf,iekf,second-order,ukf"
+_FIGURE = """() => {
+    const {data, layout} = document.querySelector('.js-plotly-plot');
+    return JSON.stringify({data, layout});
+}"""
 _WATCH = """() => {
     window.redraws = [];
     for (const name of ['pointermove', 'click'])
@@ -75,12 +79,7 @@ def measure() -> list[Timing]:
             Timing("A newly ticked filter, compiling included (worst of 4)", max(ticks), within=0.5)
         )
 
-        figures = [
-            ours.open(f"{FIVE}&assumed.R=[{R}]").page.evaluate(
-                "(({data, layout}) => JSON.stringify({data, layout}))(document.querySelector('.js-plotly-plot'))"
-            )
-            for R in (100, 110)
-        ]
+        figures = [ours.open(f"{FIVE}&assumed.R=[{R}]").page.evaluate(_FIGURE) for R in (100, 110)]
         ready = Path(stack.enter_context(tempfile.TemporaryDirectory()), "figures.json")
         figures = [json.loads(figure) for figure in figures]
         figures[1]["layout"] = figures[0]["layout"]  # our axes hold still during a drag too

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .compiler import Array
+from .tracks import seen_by
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,7 +40,6 @@ def frame(result: Result) -> pd.DataFrame:
 
 def full_frame(result: Result) -> pd.DataFrame:
     sample = result.sample
-    measured = dict(zip(sample.experiment.model.measurements, sample.y[0].T, strict=True))
     gated = any(outcome.track.filter.gating.gate for outcome in result.outcomes)
 
     def table(outcome: Outcome) -> dict[str, Any]:
@@ -47,7 +47,7 @@ def full_frame(result: Result) -> pd.DataFrame:
         assert record.details is not None
         x_prior, P_prior, residual, S, K = (values[0] for values in record.details)
         xs, ys = equations.states, equations.measurements
-        y = np.stack([measured[name] for name in ys], axis=1)
+        y = seen_by(outcome.track.filter, sample)[0]
         blank = np.where(np.isnan(y), np.nan, 0.0)  # a missing component has no residual, S or K
         parts: list[tuple[str, Array, tuple[tuple[str, ...], ...]]] = [
             ("y", y, (ys,)),

@@ -38,11 +38,7 @@ def job_for(
     """The filter's job; and if that has rows between the sample's, where the sample's are in it."""
     method, model, timeline = filter.method, filter.model, sample.timeline
     own = None
-    y, sigma, arrival, u = _columns(filter, sample)
-    arrives = None if arrival is None else arrival_rows(timeline.t, arrival)
-    # A smoother works after the event, when every measurement is in its place.
-    if arrives is not None and not (method.dated or method.family is Family.SMOOTHER):
-        y, sigma = as_they_arrive(y, sigma, arrives)
+    y, sigma, arrives, u = _received(filter, sample)
     if u is not timeline.u:
         timeline = replace(timeline, u=u)
     if not model.equations.continuous and sample.experiment.data is not None:
@@ -93,8 +89,13 @@ def finished(filter: Filter, sample: Sample, done: Pass, own: Array | None) -> T
     return Track(filter, record, failures(stops, sample.timeline))
 
 
-def _columns(filter: Filter, sample: Sample) -> tuple[Array, Array | None, Array | None, Array]:
-    """The measurements and inputs that this filter knows of, in its own order."""
+def seen_by(filter: Filter, sample: Sample) -> Array:
+    """y as this filter gets it: its own components, and late ones where it uses them."""
+    return _received(filter, sample)[0]
+
+
+def _received(filter: Filter, sample: Sample) -> tuple[Array, Array | None, Array | None, Array]:
+    """y, its σ, the rows in which it arrives, and the inputs, in the filter's own order."""
     world, u = sample.experiment.model, sample.timeline.u
     measured = (sample.y, sample.sigma, sample.arrival)
     if list(filter.spec.measurements) != list(world.measurements):
@@ -102,7 +103,12 @@ def _columns(filter: Filter, sample: Sample) -> tuple[Array, Array | None, Array
         measured = tree_map(lambda values: values[..., chosen], measured)
     if filter.spec.inputs != world.inputs:
         u = u[:, [world.inputs.index(name) for name in filter.spec.inputs]]
-    return *measured, u
+    y, sigma, arrival = measured
+    arrives = None if arrival is None else arrival_rows(sample.timeline.t, arrival)
+    # A smoother works after the event, when every measurement is in its place.
+    if arrives is not None and not (filter.method.dated or filter.method.family is Family.SMOOTHER):
+        y, sigma = as_they_arrive(y, sigma, arrives)
+    return y, sigma, arrives, u
 
 
 def _lags(arrives: Array | None, own: Array | None) -> Array | None:

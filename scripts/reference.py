@@ -1,5 +1,6 @@
 """Writes the reference pages from the declarations: `python -m scripts.reference`."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -76,10 +77,10 @@ def _scenario(scenario: Scenario) -> list[str]:
         f"![](../estimation/scenarios/{scenario.id}.svg)",
         about.teaches,
         _mathematics(typeset(create(scenario.id).world.equations)),
-        about.notes.strip(),
+        re.sub(r"\]\(/([\w-]+)[^)]*\)", r"](\1.md)", about.notes.strip()),  # a page's manual
         _table(["Preset", "Title", "Try"], [[f"`{n}`", p.title, p.hint] for n, p in presets]),
         *([f"**Our choices.** {about.ours.strip()}"] if about.ours else []),
-        f"Source: {about.source}. Values: [{scenario.id}.toml](../estimation/scenarios/{scenario.id}.toml).",
+        f"Source: {about.source}. [All its values](../estimation/scenarios/{scenario.id}.toml).",
     ]
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from estimation.analysis.divergence import rss_over_rms
 from estimation.compiler import Array
 from estimation.linalg import deviations
+from estimation.tracks import seen_by
 
 from ..shared.styles import MEASURED, REJECTED, TRUTH
 from . import ranges
@@ -75,7 +76,9 @@ def states(view: RunView) -> None:
         panel = view.panel(view.label(name))
         kept = _measured(view, panel, y)
         for drawn, residual, _ in _residuals(view, name):
-            panel.line(view.t, y - residual, drawn.style, drawn.name, connectgaps=True)
+            filter = drawn.outcome.track.filter
+            used = seen_by(filter, view.sample)[0, :, list(filter.spec.measurements).index(name)]
+            panel.line(view.t, used - residual, drawn.style, drawn.name, connectgaps=True)
         _frame(view, panel, [kept])
 
 
@@ -108,13 +111,13 @@ def normalised(view: RunView) -> None:
 
 def _residuals(view: RunView, name: str) -> list[tuple[Drawn, Array, Array]]:
     """Each filter's residual of this measurement, and its σ; NaN where there was none."""
-    y = view.sample.y[0, :, list(view.experiment.model.measurements).index(name)]
-    absent, found = np.where(np.isnan(y), np.nan, 0.0), []
+    found = []
     for drawn in view.filters:
         track = drawn.outcome.track
         names, details = track.filter.model.equations.measurements, track.record.details
         if name in names and details:
             i = names.index(name)
+            absent = 0 * seen_by(track.filter, view.sample)[0, :, i]
             found.append(
                 (drawn, details.residual[0, :, i] + absent, deviations(details.S[0])[:, i] + absent)
             )

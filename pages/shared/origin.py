@@ -18,6 +18,10 @@ def about(experiment: Experiment) -> About:
 
 
 def hint(experiment: Experiment) -> str:
+    if experiment.assignment:
+        return (
+            "Homework: tune the first filter, check it on Diagnose, then download the experiment."
+        )
     return (
         scenario(experiment.scenario).preset(experiment.preset).hint if experiment.scenario else ""
     )

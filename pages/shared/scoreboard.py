@@ -48,13 +48,14 @@ def scoreboard(
     if gated:
         columns.insert(-1, ("Rejected", "Measurements that the gate turned away"))
     texts: dict[str, str] = {}
+    matched = "the model as given" if experiment.data else "the world as it is"
     for i, entry in enumerate(entries):
         cells = _cells(entry, names) if entry.outcome else []
         if gated and entry.outcome:
             cells.insert(-1, f"{entry.outcome.rejected.sum():,}")
         texts |= {f"score.{i}.{j}": cells[j] if cells else "–" for j in range(len(columns))}
         texts[f"status.{i}"] = entry.status or failure(entry)
-        texts[f"belief.{i}"] = beliefs(entry.filter, experiment) or "the world as it is"
+        texts[f"belief.{i}"] = beliefs(entry.filter, experiment) or matched
     rows = [(entry.filter.label, entry.style) for entry in entries]
     return Region((columns, rows), lambda: _table(columns, rows)), texts
 

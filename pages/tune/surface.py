@@ -132,9 +132,7 @@ def _words(plan: Plan, score: _Score, best: list[float], value: float) -> str:
         and len(best) > 1
         and np.nanmin(score.values) < 1 < np.nanmax(score.values)
     ):
-        words = (
-            f"the NEES{runs} is as expected all along the line, so it cannot choose both"
-        )
+        words = f"the NEES{runs} is as expected all along the line, so it cannot choose both"
     if np.nanmax(score.values) - np.nanmin(score.values) <= 1e-9 * abs(value):
         words = f"the {score.name} is {short(value, 5)} everywhere, so it cannot choose"
     gaps = " It fails where there is a gap." * bool(np.isnan(score.values).any())

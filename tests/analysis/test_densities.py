@@ -72,7 +72,10 @@ def test_stratonovichs_drift_for_several_noises_and_named_parts():
         "dynamics": ["q", "-p"],
         "G": [["g", "1"], ["0", "p^2"]],
         "measurements": {"y": "p"},
-        "x0": [0.7, 1.5], "P0": [1, 1], "Q": [[2, 0.5], [0.5, 3]], "R": [1],
+        "x0": [0.7, 1.5],
+        "P0": [1, 1],
+        "Q": [[2, 0.5], [0.5, 3]],
+        "R": [1],
     }
     read = stratonovich(estimation.create(model=model, schedule={"steps": 1}).world)
     p, q = read.x0

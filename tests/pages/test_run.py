@@ -132,3 +132,10 @@ def test_thinning_keeps_every_peak():
     kept = extremes(y, 200)
     assert len(kept) <= 402
     assert {0, 777, 50_001, 100_002} <= set(kept)
+
+
+def test_residuals_of_late_measurements_stand_where_they_were_used():
+    query = "scenario=falling-body&filters=kf&view.plot=innovations"
+    figure = finished(f"{query}&model.sensors.y.every=2&model.sensors.y.delay=1")["figure"]
+    (dots,) = (trace for trace in figure["data"] if trace["name"] == "KF")
+    assert values(dots["x"]).tolist() == [3, 5]
