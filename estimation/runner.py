@@ -1,12 +1,13 @@
 """The one time loop: predict, update, check, record."""
 
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .compiler import Array, Number, Stop, finfo, finite, maximum, require, scan, tree_map, where
-from .gate import outside
+from .gate import lock_out, outside
 from .linalg import Vector, log_normal, mahalanobis
 from .method import Belief, Innovation, Method
 from .model import Model, Motion, Row, Sensor
@@ -132,6 +133,22 @@ def _gated(
         return posterior, seen, 0.0
     y = np.array([where(wild, np.nan, value) for value in row.y])
     return *method.update(prior, Sensor(model, row._replace(y=y)), options), where(wild, 1.0, 0.0)
+
+
+def without_outliers(job: Job) -> Job:
+    """The job of one run with no gate, and with the rows emptied that its gate rejects.
+
+    Likelihoods can be compared only on the same rows: otherwise rejecting more would look better.
+    Rows lost in a lock-out stay, since they are evidence against the present settings.
+    """
+    if job.model.gate is None:
+        return job
+    record = (job.method.run or forward)(replace(job, generators=deepcopy(job.generators))).record
+    wild = record.rejected[0] > 0
+    while locked := lock_out(wild, record.dof[0] + record.rejected[0]):
+        wild[locked.first : locked.last + 1] = False
+    y = np.where(wild[:, None], np.nan, job.rows.y)
+    return replace(job, model=job.model._replace(gate=None), rows=job.rows._replace(y=y))
 
 
 def _one_by_one(job: Job) -> Pass:

@@ -9,6 +9,7 @@ from ..experiment import Filter
 from ..linalg import Matrix, Vector
 from ..model.sensor import correlations
 from ..model.spec import matrix
+from ..runner import without_outliers
 from ..tracks import job_for
 from ..variants import Variant, evidence, evidence_by_noise
 from ..world import Sample
@@ -18,11 +19,14 @@ class Likelihood:
     """Called with a row of variances for each point: Q's diagonal, then R's.
 
     Correlations stay as they were. The value is −∞ where the filter fails or objects.
+    Whatever the filter's gate rejects at its present settings is left out at every point.
     """
 
     def __init__(self, filter: Filter, sample: Sample) -> None:
-        self.filter, self._job = filter, job_for(filter, sample, detailed=False)[0]
-        spec, model = filter.spec, filter.model
+        with portion(0, 0):
+            self._job = without_outliers(job_for(filter, sample, detailed=False)[0])
+        spec, model = filter.spec, filter.model._replace(gate=None)
+        self.filter = filter._replace(model=model)
         self.names = [(key, name) for key in ("Q", "R") for name in spec.components(key)]
         self._in_Q = len(spec.Q)
         self._correlations = correlations(model.Q), correlations(model.R)
@@ -36,7 +40,8 @@ class Likelihood:
 
     def of(self, variants: list[Variant]) -> Vector:
         """The log-likelihood under any other settings of the same filter."""
-        return self._possible(*evidence(self._job, variants))
+        ungated = [Variant(model._replace(gate=None), options) for model, options in variants]
+        return self._possible(*evidence(self._job, ungated))
 
     def _possible(self, values: Vector, ranks: Vector) -> Vector:
         """A singular S leaves measurements out of the sum, though it calls them impossible."""

@@ -164,7 +164,9 @@ def _variant(filter: Filter, point: Point, dt: float) -> Variant:
     for setting, value in point:
         if setting.owner == "options":
             options = options._replace(**{setting.key: _option(filter, setting.key, value)})
-    return Variant(model._replace(round_off=filter.model.round_off), options)
+    return Variant(
+        model._replace(round_off=filter.model.round_off, gate=filter.model.gate), options
+    )
 
 
 def _option(filter: Filter, name: str, value: float) -> Any:

@@ -20,6 +20,7 @@ from .times import is_stamp
 
 # In order of preference, where two cut a line equally well.
 SEPARATORS = {"tab": "\t", ";": ";", "|": "|", ",": ",", "space": " "}
+_SURE = {"tab", ";"}  # where these cut a line, its spaces are inside the cells
 _VOTERS = 400  # lines
 _WORD = re.compile(r'"([^"]*)"|(\d\S{5,9} \d\d?:\d\d\S*(?: [AP]M)?|\S+(?: [(\[][^\s)\]]*[)\]])?)')
 _BRACKETS = ("(", "[")
@@ -96,13 +97,14 @@ def _filled(numbered: Iterable[Numbered], layout: Layout) -> tuple[list[list[str
 def _separator(lines: Iterable[str]) -> str:
     """Each line votes for the separator that leaves most of its digits in whole values."""
     votes: Counter[str] = Counter()
-    for line in islice(filter(str.strip, lines), _VOTERS):
-        shares = {}
+    voters = [line for line in islice(filter(str.strip, lines), _VOTERS) if re.search(r"\d", line)]
+    for line in voters[len(voters) // 2 :]:  # titles come first
+        shares: dict[str, float] = {}
         for name, sign in SEPARATORS.items():
-            if sign in line:
-                cells = next(_cut([line[:2000].rstrip("\n")], name))[1]
+            if sign in line and not (name == "space" and shares.keys() & _SURE):
+                cells = next(_cut([line[:2000].strip(" \n")], name))[1]
                 values = [is_value(cell) for cell in cells if re.search(r"\d", cell)]
-                if len(cells) > 1 and any(values):
+                if sum(map(bool, cells)) > 1 and (any(values) or (values and name in _SURE)):
                     shares[name] = sum(values) / len(values)
         if shares:
             votes[max(shares, key=shares.__getitem__)] += 1

@@ -53,7 +53,7 @@ def find_header(grid: Grid, stated: int | None) -> Header:
     for row in below:
         if not units and _is_units(row):
             units = [clean(cell).strip("()[]# ") for cell in row]
-        elif any(map(is_value, row)) or all(map(is_empty, row)):
+        elif any(map(is_value, row)) or all(map(is_empty, row)) or not columns:
             break
         labels += 1
     return Header(at, units, at + 1 + labels)
@@ -84,14 +84,16 @@ def _is_units(row: list[str]) -> bool:
 
 def _names_row(above: list[list[str]], columns: list[int]) -> int | None:
     """Of the rows above the data, the last of those that name the most columns."""
+    if not columns:  # no cell is a number, and the first that should be will be reported
+        return max(range(len(above)), key=lambda i: len(above[i]), default=None)
 
     def named(row: list[str]) -> int:
         cells = [row[j] for j in columns if j < len(row) and row[j].strip()]
-        if columns and (not cells or (is_value(cells[0]) and row[columns[0]].strip())):
+        if not cells or (is_value(cells[0]) and row[columns[0]].strip()):
             return 0
-        return len(cells) + (not row[0].strip()) if columns else len(row)
+        return len(cells) + (not row[0].strip())
 
-    counts = [min(named(row), len(columns) or len(row)) for row in above]
+    counts = [min(named(row), len(columns)) for row in above]
     ranks = [
         (count, not is_comment(row), not any(map(is_value, row)), i)
         for i, (count, row) in enumerate(zip(counts, above, strict=True))

@@ -160,21 +160,22 @@ def read_table(content: bytes, layout: Layout = _PLAIN) -> Table:
     if len(grid.sheets) > 1:
         notes.insert(0, f"Of {len(grid.sheets)} sheets, '{grid.sheets[0]}' is read.")
     cells = [[row[j] for row in rows] for j in range(width)]
-    _join_date_and_time(names, cells)
+    notes += _join_date_and_time(names, cells)
     return Table(
         names, cells, np.array(lines), layout, grid._replace(rows=[], lines=[]), units, notes
     )
 
 
-def _join_date_and_time(names: list[str], cells: list[list[str]]) -> None:
-    """Many loggers write the two side by side. Adds a column that has both."""
+def _join_date_and_time(names: list[str], cells: list[list[str]]) -> list[str]:
+    """Many loggers write the two side by side. Adds a column that has both, and notes it."""
     for j in range(len(names) - 1):
         day, clock = cells[j][0].strip().removesuffix(_MIDNIGHT), cells[j + 1][0].strip()
         if ":" in clock and ":" not in day and is_stamp(day) and is_stamp(f"{day} {clock}"):
             pairs = zip(cells[j], cells[j + 1], strict=True)
             cells.append([f"{a.strip().removesuffix(_MIDNIGHT)} {b.strip()}" for a, b in pairs])
             names.append(f"{names[j]} + {names[j + 1]}")
-            return
+            return [f"The column '{names[-1]}' is added, which joins those two."]
+    return []
 
 
 def _fit(rows: list[list[str]], lines: list[int], width: int, grid: Grid) -> list[int]:

@@ -117,6 +117,8 @@ def _days(text: str, order: str) -> int | None:
         order = "year-first"
     elif a in _MONTH or b in _MONTH:
         order = "month-first" if a in _MONTH else "day-first"
+    elif "." in text and order == "month-first":  # no country writes month.day.year
+        return None
     year, month, day = {"day-first": (c, b, a), "month-first": (c, a, b)}.get(order, (a, b, c))
     if len(year) not in (2, 4):
         return None

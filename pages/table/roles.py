@@ -18,7 +18,7 @@ _CHOICES = {
         "Separator",
         {",": "Comma", ";": "Semicolon", "tab": "Tab", "|": "Bar", "space": "Spaces"},
     ),
-    "decimal": ("Decimal mark", {".": "Point: 1,234.5", ",": "Comma: 1.234,5"}),
+    "decimal": ("Decimals", {".": "Point: 1,234.5", ",": "Comma: 1.234,5"}),
     "dates": (
         "Dates",
         {"day-first": "Day first", "month-first": "Month first", "year-first": "Year first"},

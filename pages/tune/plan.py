@@ -95,7 +95,8 @@ class Plan:
         options = {k: np.asarray(v).tolist() for k, v in filter.options._asdict().items()}
         rest = self.experiment.model_dump_json(include={"schedule", "data", "seed"})
         kept = {name: value for name, value in options.items() if name not in left_out}
-        return filter.method.id, kept, filter.arithmetic, _rounded(spec), _rounded(world), rest
+        common = filter.arithmetic, filter.gating
+        return filter.method.id, kept, common, _rounded(spec), _rounded(world), rest
 
     def move_to(self, document: Document, values: list[float]) -> None:
         pairs = zip(self.axes, values, strict=True)

@@ -84,6 +84,19 @@ class Dashboard:
         self.page.get_by_role("button", name=label, exact=True).first.click()
         return self.settle()
 
+    def follow(self, label):
+        self.page.get_by_role("link", name=label, exact=True).first.click()
+        return self.settle()
+
+    def upload(self, label, name, content):
+        """Presses a button that asks for a file, and gives it one."""
+        before = self.page.url
+        with self.page.expect_file_chooser() as asked:
+            self.page.get_by_role("button", name=label).first.click()
+        asked.value.set_files({"name": name, "mimeType": "text/plain", "buffer": content})
+        self.page.wait_for_function("before => location.href !== before", arg=before)
+        return self.settle()
+
     def grab(self, name):
         """Presses the mouse on a slider's handle, and returns where that is."""
         box = self.widget(f"{name}~").get_by_role("slider").bounding_box()
