@@ -11,6 +11,7 @@ from estimation.compiler import nbytes
 from estimation.experiment import Filter
 from estimation.layers import Document
 from estimation.linalg import deviations, wrapped
+from estimation.tracks import seen_by
 
 from .figures.sheet import Sheet, blank
 from .figures.step_equations import NOTATIONS, equations, numbers
@@ -55,7 +56,7 @@ def _chosen(experiment: Experiment) -> Chosen:
     known, row = filters[number].model.equations, min(view.number, len(sample.timeline.t)) - 1
     states = [name for name in dict.fromkeys(view.states) if name in known.states]
     plane = [name for name in dict.fromkeys(experiment.view.plane) if name in known.states]
-    y = dict(zip(experiment.model.measurements, sample.y[0, row], strict=True))
+    y = dict(zip(known.measurements, seen_by(filters[number], sample)[0, row], strict=True))
     taken = [name for name in known.measurements if not np.isnan(y[name])] or known.measurements
     measurement = view.measurement if view.measurement in taken else taken[0]
     states = states or plane or list(known.states[:2])
