@@ -23,7 +23,9 @@ from .thinning import packed
 _BEFORE, _PRIOR = Style(MEASURED.colour, "2px,2px"), Style("#0072b2", "7px,3px")
 _POSTERIOR, _SENSOR, _OWN = Style("#009e73"), Style("#e07b1a"), Style("#882255")
 _REACH, _RADIUS = 3.5, 2  # in σ: of the axes, and of the ellipses
-_MOST_POINTS, _CELLS = 300, 64
+_MOST_POINTS, _CELLS = 200, 64
+# Powers of ten would hide a step's narrow range; and Plotly takes long to measure each new label.
+_TICKS = {"tickformat": ",.10~g", "nticks": 5}
 
 
 class StepFigure:
@@ -62,8 +64,9 @@ class StepFigure:
         name = self.equations.measurements[measurement]
         self._sensor(sheet.add(axis_title(self.spec, name), titles[0]), bounds[0], measurement)
         top.y_axis["domain"], sheet.panels[1].y_axis["domain"] = [0.45, 1], [0, 0.41]
-        for panel in sheet.panels:  # a step's range is narrow, and powers of ten would hide it
-            panel.x_axis["tickformat"] = panel.y_axis["tickformat"] = ",.10~g"
+        for panel in sheet.panels:
+            panel.x_axis |= _TICKS
+            panel.y_axis |= _TICKS
         sheet.layout["margin"] = {"l": 88, "r": 14, "t": 72, "b": 42, "autoexpand": False}
 
     def _near(self, x: Array) -> Array:
