@@ -34,6 +34,7 @@
       }
       if (visit !== visits) continue; // Back or Forward has overtaken it
       if (!request.dragging) query = reply.query;
+      if (path === request.path) path = reply.path; // a lesson's next step may be on another page
       work = reply.work;
       wanted ||= reply.again;
       lab.page.show(reply, new Set(edits.keys()));

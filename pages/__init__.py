@@ -2,7 +2,7 @@
 
 from dash import Dash
 
-from . import covariance, data, density, diagnose, model, monte_carlo, run, step, tune
+from . import covariance, data, density, diagnose, lessons, model, monte_carlo, run, step, tune
 from .shared import routes, shell
 from .shared.update import update
 from .shared.visit import Request
@@ -17,6 +17,7 @@ PAGES = {
         diagnose.PAGE,
         covariance.PAGE,
         tune.PAGE,
+        lessons.PAGE,
         model.PAGE,
         data.PAGE,
     )

@@ -39,13 +39,13 @@ from .visit import Visit
 _UNFOLDED_ENTRIES = 4
 
 
-def panel(visit: Visit) -> Item:
+def panel(visit: Visit) -> Group:
     experiment, opened = visit.experiment, visit.request.opened
     beliefs = tuned_beliefs(experiment)
     return Group(
         [
             Group(_scenario(experiment), "section"),
-            Group(_filters(experiment), "section"),
+            Group(filter_ticks(experiment), "section"),
             Group([*_target(experiment), *_covariances(beliefs, opened)], "section"),
             Group(_chance(experiment), "section row"),
             *_shown_run(experiment),
@@ -53,7 +53,7 @@ def panel(visit: Visit) -> Item:
             fold("Prior mean and parameters", opened, lambda: _prior(experiment, beliefs)),
             fold("Full matrices", opened, lambda: [beliefs.whole_matrix(key) for key in SYMBOLS]),
             fold("The true world", opened, lambda: _world(experiment)),
-            fold("Step, length and scoring", opened, lambda: _schedule(experiment)),
+            fold("Step, length and scoring", opened, lambda: schedule(experiment)),
         ]
     )
 
@@ -75,10 +75,12 @@ def target(experiment: Experiment) -> int:
     return number if number <= len(experiment.filters) else 0
 
 
-def tuned_beliefs(experiment: Experiment) -> Tuned:
+def tuned_beliefs(experiment: Experiment, number: int | None = None) -> Tuned:
+    """Those of the filter with this number, or of all for 0; by default, of the target."""
+    number = target(experiment) if number is None else number
     preset, typical = origin.preset_of(experiment), origin.about(experiment).typical_Q
     common = preset.common
-    if not (number := target(experiment)):
+    if not number:
         return Tuned(experiment.common, ("assumed",), common, typical)
     filter = experiment.resolved_filters[number - 1]
     alike = [f for f in preset.resolved_filters if f.spec.states == filter.spec.states]
@@ -106,7 +108,7 @@ def _scenario(experiment: Experiment) -> list[Item]:
     return items
 
 
-def _filters(experiment: Experiment) -> list[Item]:
+def filter_ticks(experiment: Experiment) -> list[Item]:
     chosen = [spec.method for spec in experiment.filters]
     offered = origin.about(experiment).suits or ["kf", "ekf", "ukf", "rts"]
     ticks = [
@@ -147,8 +149,11 @@ def _chance(experiment: Experiment) -> list[Item]:
     reset = Button("Reset", "reset", help="Back to the preset, or to the model as typed")
     if experiment.data and not any(f.method.random for f in experiment.resolved_filters):
         return [note(_whence(experiment)), reset]
-    seed = Number("seed", "Seed", experiment.seed, at("seed"), whole=True)
-    return [seed, Button("New noise", "reseed"), reset]
+    return [seed(experiment), Button("New noise", "reseed"), reset]
+
+
+def seed(experiment: Experiment) -> Item:
+    return Number("seed", "Seed", experiment.seed, at("seed"), whole=True)
 
 
 def _whence(experiment: Experiment) -> str:
@@ -173,15 +178,21 @@ def _options(experiment: Experiment) -> list[Item]:
     for i, filter in enumerate(experiment.resolved_filters):
         if target(experiment) not in (0, i + 1):
             continue
-        method, given = filter.method, experiment.filters[i].options
         items += [
             heading(filter.label),
             Text(f"filters.{i}.label", "label", filter.label, at("filters", i, "label")),
+            *options_of(experiment, i),
         ]
-        arithmetic = declared(Arithmetic) if method.traced else ()
-        for option in (*declared(method.options), *declared(Gating), *arithmetic):
-            items.append(_option(filter, i, option, given.get(option.name, option.default)))
     return items
+
+
+def options_of(experiment: Experiment, i: int) -> list[Item]:
+    filter, given = experiment.resolved_filters[i], experiment.filters[i].options
+    arithmetic = declared(Arithmetic) if filter.method.traced else ()
+    return [
+        _option(filter, i, option, given.get(option.name, option.default))
+        for option in (*declared(filter.method.options), *declared(Gating), *arithmetic)
+    ]
 
 
 def _option(filter: Filter, i: int, declaration: Declared, value: Any) -> Item:
@@ -205,28 +216,32 @@ def _option(filter: Filter, i: int, declaration: Declared, value: Any) -> Item:
     return Choice(*given, value, write, options, "menu", help=option.help)
 
 
-def _usual_parameters(experiment: Experiment) -> dict[str, float]:
+def usual_parameters(experiment: Experiment) -> dict[str, float]:
     name = experiment.scenario
     start = origin.preset(name, None) if name else origin.preset_of(experiment)
     return start.model.parameters
 
 
 def _prior(experiment: Experiment, beliefs: Tuned) -> list[Item]:
-    parameters = beliefs.parameters(_usual_parameters(experiment))
+    parameters = beliefs.parameters(usual_parameters(experiment))
     believed = [heading("Parameters, as believed"), *parameters] if parameters else []
     return [heading("Prior mean"), *beliefs.vector("x0"), *believed]
 
 
+def tuned_world(experiment: Experiment) -> Tuned:
+    preset = origin.preset_of(experiment).model
+    return Tuned(experiment.model, ("model",), preset, origin.about(experiment).typical_Q)
+
+
 def _world(experiment: Experiment) -> list[Item]:
-    spec, preset = experiment.model, origin.preset_of(experiment).model
-    world = Tuned(spec, ("model",), preset, origin.about(experiment).typical_Q)
+    spec, world = experiment.model, tuned_world(experiment)
     items = [note("Filters believe these too, except where you have tuned them.")]
     if not experiment.data:
         items += [world.overall("Q"), *world.entries("Q"), world.overall("R"), *world.entries("R")]
         items.append(true_start(experiment))
     if spec.true_x0 != "draw":
         items += world.vector("true_x0")
-    parameters = world.parameters(_usual_parameters(experiment))
+    parameters = world.parameters(usual_parameters(experiment))
     return items + ([heading("True parameters"), *parameters] if parameters else [])
 
 
@@ -243,8 +258,8 @@ def true_start(experiment: Experiment, name: str = "start") -> Item:
     return Choice(name, "True start", now, write, options, help=help)
 
 
-def _schedule(experiment: Experiment) -> list[Item]:
-    schedule, preset = experiment.schedule, origin.preset_of(experiment).schedule
+def schedule(experiment: Experiment) -> list[Item]:
+    preset = origin.preset_of(experiment).schedule
     unit = experiment.model.units.get("t", "")
 
     def control(section: str, key: str, label: str, **how: Any) -> Item:
@@ -258,7 +273,7 @@ def _schedule(experiment: Experiment) -> list[Item]:
             control("schedule", "dt", "step", scale=Log(preset.dt, -2, 2, False), unit=unit),
             control("schedule", "steps", "steps", scale=Log(steps, -1, 1.5, False), whole=True),
         ]
-    ahead = f"Steps of {schedule.dt:g} to predict past the last measurement"
+    ahead = f"Steps of {experiment.schedule.dt:g} to predict past the last measurement"
     reach = between(0, 2 * max(preset.steps or 0, preset.forecast, 10), log=False, whole=True)
     return [
         *items,

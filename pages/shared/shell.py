@@ -7,6 +7,7 @@ from dash import ALL, ClientsideFunction, Dash, Input, dcc, html
 
 from estimation import Experiment
 
+from ..teaching import saving
 from .controls import aria, data, live
 from .visit import Page, Region
 
@@ -39,6 +40,7 @@ def attach(app: Dash) -> None:
 
 def _layout() -> Any:
     downloads = [html.Button(label, **data(download=name)) for name, label in _DOWNLOADS.items()]
+    downloads.append(html.Button("This view as a lesson step", **data(toggle=saving.DIALOG)))
     header = [
         html.H1("FilterLab"),
         html.Nav(id="navigation", **aria(label="Pages")),
@@ -51,6 +53,7 @@ def _layout() -> Any:
         html.Progress(id="progress", hidden=True, **aria(label="Progress")),
     ]
     stage = [
+        html.Div(id="lesson"),
         html.P(className="notice", role="alert", **data(live="notice")),
         html.P(className="notice", role="alert", **data(live="warning")),
         live("hint", "hint", html.P),

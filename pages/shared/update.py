@@ -11,6 +11,9 @@ from estimation import Experiment, InputError, link
 from estimation.analysis.scores import window
 
 from ..figures.sheet import blank
+from ..teaching import saving, strip
+from ..teaching.focus import side_panel
+from ..teaching.place import Place, split
 from . import compute, origin, panel
 from .actions import ACTIONS
 from .changes import changes
@@ -26,24 +29,34 @@ OPENING = "scenario=falling-body-drag"
 def update(request: Request, pages: Mapping[str, Page]) -> dict[str, Any]:
     page = pages.get(request.path, pages["/"])
     experiment, notice = from_link(request.query)
+    place = None if notice else split(request.query)[0]
     problems = {}
     for edit in request.edits:
         name = edit.name.removesuffix("~")
         try:
-            experiment, notice = _edited(Visit(experiment, request), page, edit), ""
+            if name != strip.MOVE:
+                experiment, notice = _edited(Visit(experiment, request), page, edit, place), ""
+            elif place:
+                place, afresh = place.moved(edit.value)
+                if place and afresh:
+                    experiment, page = showable(place.experiment), pages[place.path]
             problems[name] = ""
         except InputError as error:
             problems[name] = sentence(error.problem)
+    query = place.query_with(experiment) if place else link.encode(experiment)
+    place = None if page.path == strip.SHELF else place
 
     visit = Visit(experiment, request)
-    side, (toolbar, screen) = panel.panel(visit), _page(visit, page)
+    side, (toolbar, screen) = side_panel(visit, place), _page(visit, page, place)
+    saved = saving.DIALOG in request.opened
     regions = {
         "navigation": navigation(pages, page, experiment),
+        "lesson": strip.strip(place),
         "panel": Region(side, side.render),
         "toolbar": Region(toolbar, toolbar.render),
         "summary": screen.summary,
         "aside": screen.aside,
-        "dialog": dialog(visit),
+        "dialog": saving.dialog(experiment, page.path, place) if saved else dialog(visit),
     }
     # Typesetting loads a large script, so the notes wait until the first figure is up.
     first = not request.shown
@@ -53,7 +66,8 @@ def update(request: Request, pages: Mapping[str, Page]) -> dict[str, Any]:
         regions = {"summary": screen.summary, "aside": screen.aside}
     fingerprints = {name: compute.digest(region.key) for name, region in regions.items()}
     return {
-        "query": request.query if notice else link.encode(experiment),
+        "path": page.path,
+        "query": request.query if notice else query,
         "regions": {
             name: {"fingerprint": fingerprints[name], "children": region.build()}
             for name, region in regions.items()
@@ -70,6 +84,7 @@ def update(request: Request, pages: Mapping[str, Page]) -> dict[str, Any]:
             "hint": origin.hint(experiment),
             "changes": changes(experiment),
             **panel.texts(experiment),
+            **strip.texts(place, page.path, query),
             **screen.texts,
         },
         "figure": screen.figure,
@@ -79,7 +94,9 @@ def update(request: Request, pages: Mapping[str, Page]) -> dict[str, Any]:
     }
 
 
-def _page(visit: Visit, page: Page) -> tuple[Item, Screen]:
+def _page(visit: Visit, page: Page, place: Place | None) -> tuple[Item, Screen]:
+    if place and place.asking:
+        return Group([]), strip.question(place, visit.request)
     reason, toolbar = page.reason(visit.experiment), []
     if reason is None:
         try:
@@ -115,7 +132,8 @@ def from_link(query: str) -> tuple[Experiment, str]:
 
 
 def opened(query: str) -> Experiment:
-    return showable(_resolved(query or OPENING))
+    place, rest = split(query)
+    return showable(place.experiment if place and not link.decode(rest) else _resolved(rest))
 
 
 @lru_cache(256)
@@ -139,13 +157,13 @@ def showable(experiment: Experiment) -> Experiment:
         raise
 
 
-def _edited(visit: Visit, page: Page, edit: Edit) -> Experiment:
+def _edited(visit: Visit, page: Page, edit: Edit, place: Place | None) -> Experiment:
     document = deepcopy(visit.experiment.document())
     if action := page.actions.get(edit.name, ACTIONS.get(edit.name)):
         action(visit.experiment, document, edit.value)
     else:
         toolbar = [] if page.reason(visit.experiment) else page.toolbar(visit)
-        side = panel.panel(visit)
+        side = side_panel(visit, place)
         everything: Item = Group([side, *toolbar])
         name = edit.name.removesuffix("~")
         control = next((c for c in everything.controls() if c.name == name), None)

@@ -1,0 +1,1 @@
+"""A lesson over the real pages: its place in the address, its strip, and its side panel."""
