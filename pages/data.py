@@ -152,7 +152,7 @@ def _draw(visit: Visit, shown: Screen) -> None:
             said.append(f"{entry.filter.label}: {why}")
         elif entry.outcome and not entry.outcome.lock_out:
             said.append(entry.outcome.gate_verdict(view.t))
-    if experiment.data and not any(said[1:]):
+    if experiment.data and experiment.data.upload and not any(said[1:]):
         said.append("Check which column is which, then choose a model for them.")
     shown.texts = {"hint": " ".join(filter(None, said)), "warning": lock_outs(entries, view.t)}
 

@@ -23,6 +23,7 @@ SEPARATORS = {"tab": "\t", ";": ";", "|": "|", ",": ",", "space": " "}
 _SURE = {"tab", ";"}  # where these cut a line, its spaces are inside the cells
 _VOTERS = 400  # lines
 _WORD = re.compile(r'"([^"]*)"|(\d\S{5,9} \d\d?:\d\d\S*(?: [AP]M)?|\S+(?: [(\[][^\s)\]]*[)\]])?)')
+_CONTROL = re.compile(r"[\0-\x08\x0e-\x1f]")
 _BRACKETS = ("(", "[")
 _RULE = re.compile(r"[-=_+|:*`\s\x1a]*")  # such as a line under the header
 
@@ -66,12 +67,10 @@ def read_grid(content: bytes, layout: Layout) -> Grid:
 
 
 def _as_text(content: bytes) -> str:
-    try:
-        text = decode(content).strip("\ufeff\0")
-    except InputError as error:
-        raise UnreadableError("", f"{error.problem}, nor an .xlsx workbook") from None
-    if "\0\0" in text or text.count("\0") > len(text) / 4:
-        raise UnreadableError("", "the file is not text, nor an .xlsx workbook")
+    text = decode(content).strip("\ufeff\0")
+    if len(_CONTROL.findall(text[:4000])) > 2 + len(text[:4000]) / 20:
+        problem = "the file is not text, nor an .xlsx workbook; save it as CSV in UTF-8"
+        raise UnreadableError("", problem)
     if not text.strip():
         raise UnreadableError("", "the file is empty")
     return text

@@ -82,10 +82,7 @@ def lines(id: str, wanted: int | None, first: int) -> list[tuple[int, str]]:
     """The first lines of a file that cannot be read as a table, and the `wanted` one."""
     if (content := _contents.get(id)) is None:
         raise MissingUploadError
-    try:
-        text = "" if is_workbook(content) else decode(content)
-    except InputError:
-        return []
+    text = "" if is_workbook(content) else decode(content)
     numbered = islice(enumerate(io.StringIO(text, newline=None), 1), max(wanted or 0, first))
     return [(n, line[:200].rstrip()) for n, line in numbered if n <= first or n == wanted]
 

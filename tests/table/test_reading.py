@@ -85,6 +85,14 @@ def test_says_what_it_left_out_or_changed(load, name, note):
     assert load(CLEAN).notes == ()
 
 
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("Δx", "utf-8"), ("高度", "utf-8-sig"), ("Höhe (µm)", "cp1252"), ("Δx", "utf-16")],
+)
+def test_names_keep_their_letters(name, encoding):
+    assert read_table(f"t;{name}\n0;0,5\n1;1,5\n2;2,5\n".encode(encoding)).names == ["t", name]
+
+
 def test_columns_without_a_header_or_with_one_name_are_told_apart(load):
     bare = load("A title\n" + CLEAN[4:], time="column 1", columns={"y": "column 2"})
     assert_array_equal(bare.y[0, :, 0], Y)
