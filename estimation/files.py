@@ -5,8 +5,6 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from bs4.dammit import UnicodeDammit
-
 from . import limits
 from .errors import InputError
 
@@ -24,6 +22,8 @@ def read_bytes(path: Path) -> bytes:
 
 def decode(content: bytes) -> str:
     """As a byte-order mark says, or else UTF-8, or else Windows-1252."""
+    from bs4.dammit import UnicodeDammit  # slow to import
+
     return UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 

@@ -6,7 +6,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .compiler import Array, Number, Stop, finfo, finite, maximum, require, scan, tree_map, where
+from .compiler import (
+    Array,
+    FailedError,
+    Number,
+    Stop,
+    finfo,
+    finite,
+    maximum,
+    require,
+    scan,
+    tree_map,
+    where,
+)
+from .filters import gaussian
 from .gate import lock_out, outside
 from .linalg import Vector, log_normal, mahalanobis
 from .method import Belief, Innovation, Method
@@ -87,10 +100,7 @@ def step(
     prior = method.predict(belief, Motion(model, row), options)
     x_prior, P_prior = prior.x, prior.P
     require(finite(x_prior, P_prior.diagonal()), "the prediction is not finite")
-    posterior, used = method.update(prior, Sensor(model, row), options)
-    seen, rejected = used, None
-    if model.gate is not None:
-        posterior, used, rejected = _gated(fixed, row, prior, posterior, seen)
+    posterior, used, seen, rejected = gated_update(method, prior, Sensor(model, row), options)
     residual, S, K, log_likelihood = used
     x, P = posterior.x, posterior.P
     require(finite(x, P.diagonal(), residual, S.diagonal()), "the update is not finite")
@@ -118,21 +128,31 @@ def step(
     return where(aside > 0, carry, (posterior, peak)), record
 
 
-def _gated(
-    fixed: tuple[Method, Model, Any, bool],
-    row: Row,
-    prior: Belief,
-    posterior: Belief,
-    seen: Innovation,
-) -> tuple[Belief, Innovation, Number]:
-    """Update again without a measurement that is outside the gate, as every method knows how."""
-    method, model, options, _ = fixed
-    assert model.gate is not None
-    wild = outside(model.gate, *mahalanobis(seen.residual, seen.S))
+def gated_update(
+    method: Method, prior: Belief, sensor: Sensor, options: Any
+) -> tuple[Belief, Innovation, Innovation, Number]:
+    """The posterior, the innovation used, the one seen, and whether a gate rejected that.
+
+    A rejected row is updated again with no measurement, which every method knows how to do.
+    """
+    limits, row = sensor.model.gate, sensor.row
+    try:
+        posterior, seen = method.update(prior, sensor, options)
+    except FailedError:
+        if limits is None:
+            raise
+        # A grid may be lost on the very point that is to be rejected; its moments still tell.
+        _, seen = gaussian.update(gaussian.Gaussian(prior.x, prior.P), sensor, None)
+        if not outside(limits, *mahalanobis(seen.residual, seen.S)):
+            raise
+    if limits is None:
+        return posterior, seen, seen, None
+    wild = outside(limits, *mahalanobis(seen.residual, seen.S))
     if isinstance(wild, bool | np.bool_) and not wild:
-        return posterior, seen, 0.0
+        return posterior, seen, seen, 0.0
     y = np.array([where(wild, np.nan, value) for value in row.y])
-    return *method.update(prior, Sensor(model, row._replace(y=y)), options), where(wild, 1.0, 0.0)
+    posterior, used = method.update(prior, Sensor(sensor.model, row._replace(y=y)), options)
+    return posterior, used, seen, where(wild, 1.0, 0.0)
 
 
 def without_outliers(job: Job) -> Job:

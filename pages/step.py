@@ -9,8 +9,9 @@ from estimation.analysis.step import Step, step
 from estimation.analysis.walk import Walk, walk
 from estimation.compiler import nbytes
 from estimation.experiment import Filter
+from estimation.gate import outside
 from estimation.layers import Document
-from estimation.linalg import deviations, wrapped
+from estimation.linalg import deviations, mahalanobis, wrapped
 from estimation.tracks import seen_by
 
 from .figures.sheet import Sheet, blank
@@ -160,6 +161,9 @@ def screen(visit: Visit) -> Screen:
     texts |= numbers(done, found, states)
     texts["step.pending"] = "" if updated else ": step forward to take the measurement"
     texts["hint"] = _verdict(filter, found, states[0], j if updated else None)
+    gate = filter.model.gate
+    if updated and gate is not None and outside(gate, *mahalanobis(found.residual, found.S)):
+        texts["hint"] = f"The gate rejects this measurement. {texts['hint']}"
     if found is not unmoved:
         texts["hint"] = f"Moved from {short(unmoved.sensor.row.y[j], 6)}. {texts['hint']}"
     return Screen(sheet.figure(), aside=aside, notes=below, texts=texts)

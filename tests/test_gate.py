@@ -3,7 +3,9 @@ import pytest
 from scipy.stats import chi2
 
 import estimation
+from estimation.analysis.walk import walk
 from estimation.catalogue import METHODS
+from estimation.density.history import history
 
 WALK = {
     "time": "discrete",
@@ -62,6 +64,21 @@ def test_a_compiled_gate_survives_an_overflow_and_records_what_it_saw(method):
     details = gated.track.record.details
     assert details.residual[0, 3, 0] == pytest.approx(50 - details.x_prior[0, 3, 0])
     assert details.K[0, 3] == 0
+
+
+@pytest.mark.parametrize("method", ["exact", "pf"])
+def test_a_density_outlives_a_wild_point_and_is_kept_under_the_right_row(method):
+    values = {"t": [0, 1, 2, 3], "y": [0.3, 1e6, 0.8, -0.4]}
+    filters = [{"method": method, "options": {"gate": 0.999}}]
+    experiment = estimation.create(model=WALK, data={"values": values}, filters=filters)
+    done = walk(experiment.resolved_filters[0], estimation.sample(experiment))
+    record = done.track.record
+    assert record.rejected[0].tolist() == [0, 1, 0, 0]
+    assert [done.update(row).posterior.x[0] for row in range(4)] == record.x[0, :, 0].tolist()
+    assert done.update(2, np.array([1e6])).innovation.K == 0
+    if method == "exact":
+        _, kept = history(experiment.resolved_filters[0], estimation.sample(experiment), range(4))
+        assert [snapshot.t for snapshot in kept.values()] == values["t"]
 
 
 def test_a_right_model_loses_the_stated_share_in_every_run():

@@ -11,8 +11,8 @@ from ..experiment import Filter
 from ..filters.gaussian import Gaussian
 from ..linalg import Vector, wrapped
 from ..method import Belief, Innovation
-from ..model import Row, Sensor
-from ..runner import Job, Record, forward
+from ..model import Motion, Row, Sensor
+from ..runner import Job, Record, forward, gated_update
 from ..tracks import Track, job_for, track
 from ..world import Sample
 
@@ -71,13 +71,18 @@ class Walk:
         prior, sensor, _ = self.kept[row]
         try:
             with np.errstate(all="ignore"):
-                posterior, innovation = self.job.method.update(
-                    prior, _rewound(sensor, sensor.row._replace(y=y)), self.job.options
+                posterior, used, seen, _ = gated_update(
+                    self.job.method,
+                    prior,
+                    _rewound(sensor, sensor.row._replace(y=y)),
+                    self.job.options,
                 )
         except FailedError as error:
             return done._replace(failure=str(error))
         report = self.job.method.report
-        return Update(prior, posterior, innovation, report(posterior) if report else {})
+        return Update(
+            prior, posterior, seen._replace(K=used.K), report(posterior) if report else {}
+        )
 
     def _rerun(self, row: int, y: Vector) -> Update:
         job, at = self.job, int(self.own[row])
@@ -118,17 +123,22 @@ def walk(filter: Filter, sample: Sample, rows: range | None = None) -> Walk:
     own = np.arange(count) if spread is None else spread
     wanted = {int(own[row]): row for row in rows or range(count) if 0 <= row < count}
     kept: dict[int, Kept] = {}
-    calls = iter(range(job.rows.t.shape[1]))
+    at = -1
+
+    def predict(belief: Belief, motion: Motion, options: Any) -> Belief:
+        nonlocal at
+        at += 1  # rows are counted here, since one that a gate rejects is updated twice
+        return method.predict(belief, motion, options)
 
     def update(prior: Belief, sensor: Sensor, options: Any) -> tuple[Belief, Innovation]:
-        row = wanted.get(next(calls))
+        row = wanted.get(at)
         before = sensor if row is None else _rewound(sensor, sensor.row)
         posterior, innovation = method.update(prior, sensor, options)
         if row is not None:
             kept[row] = Kept(prior, before, posterior)
         return posterior, innovation
 
-    watched = method if method.traced else replace(method, update=update)
+    watched = method if method.traced else replace(method, predict=predict, update=update)
     done = replace(track(filter._replace(method=watched), sample), filter=filter)
     reference = None
     if method.id == "lkf":  # with no measurements, its estimate is its reference
