@@ -14,8 +14,10 @@ from estimation import InputError
 
 if TYPE_CHECKING or not __package__:
     from pages import attach, warm_up
+    from pages.shared import share
 else:  # installed, as estimation.web.app
     from .pages import attach, warm_up
+    from .pages.shared import share
 
 _PORTS = range(8050, 8100)
 
@@ -35,6 +37,9 @@ def serve(host: str, port: int | None, *, open_browser: bool) -> None:
     name = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
     address = f"http://{name}:{listener.getsockname()[1]}/"
     print(f"FilterLab is at {address} (Ctrl-C stops it)", flush=True)
+    share.listening_on(*listener.getsockname()[:2])
+    if others := share.class_addresses():
+        print(f"Other machines on your network reach it at {others[0]}/", flush=True)
     threading.Thread(target=warm_up, daemon=True).start()
     if open_browser:
         threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()

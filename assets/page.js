@@ -60,11 +60,6 @@
         if (element.matches(".changes, .words *")) element.title = text;
       }
     }
-    // dcc.Slider has no way to name its handle for a screen reader.
-    for (const handle of document.querySelectorAll('.control [role="slider"]:not([data-named])')) {
-      handle.dataset.named = "";
-      handle.ariaLabel = handle.closest(".control").ariaLabel;
-    }
     if (focused && document.activeElement === document.body) document.querySelector(focused)?.focus();
     search();
   }

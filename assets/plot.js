@@ -6,13 +6,22 @@
   let drawn = "";
 
   function draw(figure) {
-    const { frame, ranges, fingerprint } = figure.layout.meta;
+    const { frame, ranges, rows, fingerprint } = figure.layout.meta;
+    document.querySelector(".plot").style.setProperty("--rows", rows);
     if (frame !== axes.frame) axes.zoomed = {};
     Object.assign(axes, { frame, held: structuredClone(ranges) });
     document.getElementById("unzoom").hidden = !Object.keys(axes.zoomed).length;
     if (fingerprint === drawn) return;
     drawn = fingerprint;
+    document.getElementById("picture").ariaLabel = described(figure);
     window.dash_clientside.set_props("figure", { figure });
+  }
+
+  function described({ data, layout }) {
+    const titles = (axis) => Object.keys(layout).filter((key) => key.startsWith(axis)).map((key) => layout[key].title?.text);
+    const list = (texts) => [...new Set(texts)].filter(Boolean).join("; ").replaceAll("<br>", " ");
+    const names = list(data.filter((trace) => trace.showlegend).map((trace) => trace.name));
+    return data.length ? `Plot of ${list(titles("yaxis"))}, against ${list(titles("xaxis"))}. ${names}` : "No plot";
   }
 
   function unzoom() {
@@ -50,13 +59,25 @@
     anchor.click();
   }
 
-  addEventListener("click", ({ target }) => {
+  addEventListener("click", (event) => {
+    const { target } = event;
     if (target.id === "unzoom") unzoom();
+    if (target.matches?.(".skip")) {
+      event.preventDefault(); // the address is the experiment's
+      document.getElementById("stage").focus();
+    }
     const name = target.dataset?.download;
     if (name) download(name).catch((error) => lab.page.say(error.message));
     for (const menu of document.querySelectorAll("details.menu[open]")) {
       if (!menu.firstChild.contains(target)) menu.open = false;
     }
+  });
+
+  addEventListener("keydown", ({ key }) => {
+    const menu = key === "Escape" && document.querySelector("details.menu[open]");
+    if (!menu) return;
+    menu.open = false;
+    menu.firstChild.focus();
   });
 
   lab.plot = { axes, draw };

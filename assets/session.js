@@ -23,7 +23,7 @@
       edits = dragging ? new Map(sent) : new Map();
       const request = {
         path, query, dragging, opened: [...opened], edits: [...sent.values()],
-        shown: lab.page.shown, axes: lab.plot.axes, work,
+        shown: lab.page.shown, axes: lab.plot.axes, work, look: lab.look(), origin: location.origin,
       };
       let reply;
       try {

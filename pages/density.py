@@ -26,13 +26,13 @@ from .shared.controls import Choice, Item, at, live
 from .shared.kept import obtain
 from .shared.notes import notes
 from .shared.scoreboard import swatch
-from .shared.styles import Style, styles
+from .shared.styles import Style, nth, styles
 from .shared.visit import Page, Region, Screen, Visit
 from .shared.words import short, title
 
 _MOST_SLICES, _PATHS = 120, 12
 _CALCULI = {"ito": "Itô", "stratonovich": "Stratonovich"}
-_OTHER_CALCULUS = Style("#e69f00", "9px,2px,2px,2px")
+_OTHER_CALCULUS = Style(nth(6).colour, "9px,2px,2px,2px")
 _COLUMNS = {
     "Mean": "At this time",
     "Mode": "Where the density is highest",

@@ -13,7 +13,6 @@ from ..shared.words import short
 from . import ranges
 from .thinning import extremes, packed, within
 
-_HALO = "0 0 2px white, 0 0 2px white, 0 0 3px white"
 Trace = dict[str, Any]
 _LINE_BUCKETS, _BAND_BUCKETS, _DOT_BUCKETS = 330, 110, 130
 
@@ -160,7 +159,7 @@ class Panel:
             "y": (10**y if self.scale == "log" else y).tolist(),
             "text": [literal(sign.text) for sign in signs],
             "textposition": ["middle left" if s.x > late else "middle right" for s in signs],
-            "textfont": {"color": colours, "size": 12, "shadow": _HALO},
+            "textfont": {"size": 12, "shadow": "auto"},
             "marker": {"color": colours, "size": 10, "symbol": [sign.symbol for sign in signs]},
             "hoverinfo": "skip",
             "cliponaxis": False,

@@ -1,5 +1,6 @@
 """A figure of panels in a grid, as a plain dict: `go.Figure` would take longer than the filters."""
 
+import math
 import zlib
 from typing import Any
 
@@ -10,8 +11,11 @@ from ..shared.visit import Request
 from ..shared.words import short
 from . import ranges
 from .panel import Panel, Trace, literal
+from .theme import dressed
 
-_INK, _GRID, _ZERO = "#2b3440", "#e9edf1", "#aab3bd"
+_INK, _PAPER, _GRID, _ZERO = "#2b3440", "#ffffff", "#e9edf1", "#aab3bd"
+_NARROW = 480  # pixels at the usual size of type; a narrower figure has one column
+_LEGEND_ROW, _LEGEND_KEY, _LETTER = 20, 46, 7.0  # pixels
 _FONT = 'Inter, system-ui, -apple-system, "Segoe UI", Roboto, "Helvetica Neue", Arial, sans-serif'
 
 
@@ -23,7 +27,8 @@ class Sheet:
         self.panels: list[Panel] = []
         self.columns, self.frame = columns, digest(frame)
         self.layout: dict[str, Any] = {}
-        axes = request.axes
+        self._look, axes = request.look, request.axes
+        self._width = request.look.width / request.look.scale or math.inf
         same = axes.frame == self.frame
         self._kept = ((axes.held if request.dragging else {}) | axes.zoomed) if same else {}
         self._zoomed = axes.zoomed if same else {}
@@ -35,6 +40,7 @@ class Sheet:
     def figure(self) -> dict[str, Any]:
         count = len(self.panels)
         columns = self.columns or (1 if count <= 4 else 2 if count <= 8 else 3)
+        columns = 1 if self._width < _NARROW else columns
         rows = max(1, -(-count // columns))
         traces: list[Trace] = []
         drawn: dict[str, list[float]] = {}
@@ -75,11 +81,17 @@ class Sheet:
         if any(panel.heading for panel in self.panels):
             layout["margin"]["t"] += 22
             layout["legend"] |= {"yref": "container", "y": 1, "yanchor": "top"}
-        figure: Any = {"data": traces, "layout": layout | self.layout}
+        layout |= self.layout
+        margin, names = layout["margin"], [t["name"] for t in traces if t["showlegend"]]
+        if layout["showlegend"]:
+            more = _legend_rows(names, self._width - margin["l"] - margin["r"]) - 1
+            layout["margin"] = margin | {"t": margin["t"] + _LEGEND_ROW * more}
+        figure: Any = dressed({"data": traces, "layout": layout}, self._look)
         fingerprint = zlib.crc32(orjson.dumps(figure, option=orjson.OPT_SERIALIZE_NUMPY))
         figure["layout"]["meta"] = {
             "frame": self.frame,
             "ranges": drawn,
+            "rows": rows,
             "fingerprint": fingerprint,
         }
         return figure
@@ -117,12 +129,20 @@ def _cell(index: int, count: int, gap: float) -> list[float]:
     return [index * (size + gap), min(1.0, index * (size + gap) + size)]
 
 
+def _legend_rows(names: list[str], width: float) -> int:
+    """Plotly wraps a legend into columns as wide as its longest entry, and would clip it."""
+    sizes = [_LEGEND_KEY + _LETTER * len(name) for name in names]
+    if not sizes or sum(sizes) <= width:
+        return 1
+    return min(-(-len(sizes) // max(1, int(width // max(sizes)))), 6)
+
+
 def _layout() -> dict[str, Any]:
     return {
         "font": {"family": _FONT, "size": 12, "color": _INK},
         "margin": {"l": 76, "r": 14, "t": 30, "b": 42, "autoexpand": False},
-        "paper_bgcolor": "white",
-        "plot_bgcolor": "white",
+        "paper_bgcolor": _PAPER,
+        "plot_bgcolor": _PAPER,
         "hovermode": "closest",
         "showlegend": True,
         "legend": {

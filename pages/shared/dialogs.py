@@ -11,7 +11,7 @@ from estimation.experiment import FilterSpec
 from estimation.method import Family, Method
 from estimation.scenarios import Scenario, scenarios
 
-from . import origin
+from . import origin, share
 from .controls import aria, data, does
 from .visit import EMPTY, Region, Visit
 
@@ -23,13 +23,16 @@ def dialog(visit: Visit) -> Region:
     if "picker" in opened:
         chosen = [spec.method for spec in experiment.filters]
         return Region(("picker", experiment.common, chosen), lambda: _picker(experiment, chosen))
+    if "share" in opened:
+        content = share.content(visit)
+        return Region(content, lambda: framed("share", "Share this view", content))
     return EMPTY
 
 
 def framed(name: str, title: str, content: list[Any], searchable: str = "") -> Any:
     search = dcc.Input(id="search", type="search", placeholder=searchable, autoComplete="off")
     head = [
-        html.H2(title),
+        html.H2(title, id="dialog-title"),
         html.Label([html.Span("Search", className="unseen"), search]) if searchable else None,
         html.Button("Close", **data(toggle=name)),
     ]

@@ -10,7 +10,7 @@ from estimation.compiler import Array
 from .changes import beliefs
 from .compute import Entry
 from .controls import aria, does, live
-from .styles import Style
+from .styles import Style, in_the_dark
 from .visit import Region
 from .words import duration, short, title, with_unit
 
@@ -19,7 +19,8 @@ _GAUSSIAN_SHARE = {1: "68.3%", 2: "95.4%", 3: "99.7%"}
 
 def swatch(style: Style) -> Any:
     line = {"solid": "solid", "3px,2px": "dotted"}.get(style.dash, "dashed")
-    return html.Span(className="swatch", style={"borderTop": f"3px {line} {style.colour}"})
+    colour = f"light-dark({style.colour}, {in_the_dark(style.colour)})"
+    return html.Span(className="swatch", style={"borderTop": f"3px {line} {colour}"})
 
 
 def scoreboard(

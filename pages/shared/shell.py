@@ -25,7 +25,10 @@ _DOWNLOADS = {
     "plot.png": "Plot (PNG)",
     "plot.svg": "Plot (SVG)",
 }
-_BLANK = {"layout": {"xaxis": {"visible": False}, "yaxis": {"visible": False}}}
+_BLANK = {
+    "layout": dict.fromkeys(("paper_bgcolor", "plot_bgcolor"), "rgba(0,0,0,0)")
+    | {"xaxis": {"visible": False}, "yaxis": {"visible": False}}
+}
 
 
 def attach(app: Dash) -> None:
@@ -42,13 +45,25 @@ def _layout() -> Any:
     downloads = [html.Button(label, **data(download=name)) for name, label in _DOWNLOADS.items()]
     downloads.append(html.Button("This view as a lesson step", **data(toggle=saving.DIALOG)))
     header = [
+        html.A("Skip to the results", href="#stage", className="skip"),
         html.H1("FilterLab"),
         html.Nav(id="navigation", **aria(label="Pages")),
-        html.Button("Open", title="Open a saved experiment file", **data(open="experiment")),
-        html.Details([html.Summary("Download"), html.Div(downloads)], className="menu"),
+        html.Button(
+            "Open",
+            title="Open a saved experiment file",
+            className="at-desk",
+            **data(open="experiment"),
+        ),
+        html.Details([html.Summary("Download"), html.Div(downloads)], className="menu at-desk"),
+        _switch("Controls", "controls", "Show the side panel and the toolbar", "when-presenting"),
+        html.Button("Full screen", id="full-screen", className="when-presenting"),
+        html.Button("Share", title="A link and a QR code for this view", **data(toggle="share")),
+        _switch("Present", "presenting", "Large type, thick lines and a full screen"),
+        _switch(html.Span("Dark theme", className="unseen"), "dark", "Dark theme"),
     ]
+    graph = dcc.Graph(id="figure", figure=_BLANK, config=_GRAPH, responsive=True)
     plot = [
-        dcc.Graph(id="figure", figure=_BLANK, config=_GRAPH, responsive=True),
+        html.Div(graph, id="picture", role="img", **aria(label="No plot")),
         html.Button("Reset zoom", id="unzoom", hidden=True),
         html.Progress(id="progress", hidden=True, **aria(label="Progress")),
     ]
@@ -58,19 +73,32 @@ def _layout() -> Any:
         html.P(className="notice", role="alert", **data(live="warning")),
         live("hint", "hint", html.P),
         html.Div(id="toolbar"),
-        html.Div([html.Div(id="aside"), html.Div(plot, className="plot")], className="middle"),
-        html.Div(id="summary"),
+        html.Div(
+            [html.Div(id="aside", **_scrolling("Details")), html.Div(plot, className="plot")],
+            className="middle",
+        ),
+        html.Div(id="summary", **_scrolling("Results")),
         live("changes", "changes", html.P),
     ]
     return html.Div(
         [
             html.Header(header, className="top"),
             html.Aside(id="panel", **aria(label="Experiment")),
-            html.Main([html.Div(stage, id="stage"), html.Div(id="notes")]),
-            html.Dialog(id="dialog"),
+            html.Main([html.Div(stage, id="stage", tabIndex=-1), html.Div(id="notes")]),
+            html.Dialog(id="dialog", **aria(labelledby="dialog-title")),
         ],
         className="frame",
     )
+
+
+def _scrolling(label: str) -> dict[str, Any]:
+    """A part that may scroll must be within the keyboard's reach."""
+    return {"tabIndex": 0, "role": "group", **aria(label=label)}
+
+
+def _switch(label: Any, look: str, help: str, style: str = "") -> Any:
+    """assets/look.js works it."""
+    return html.Button(label, title=help, className=style, **data(look=look))
 
 
 def navigation(pages: Mapping[str, Page], current: Page, experiment: Experiment) -> Region:

@@ -26,6 +26,15 @@ class Axes(Section):
     zoomed: dict[str, Pair] = {}
 
 
+class Look(Section):
+    """The screen that the figure is for."""
+
+    dark: bool = False
+    presenting: bool = False
+    scale: float = Field(1.0, ge=0.1, le=10)  # of the type
+    width: float = Field(0.0, ge=0, le=1e6)  # of the figure in pixels; 0 if it is not known
+
+
 class Request(Section):
     """Everything that the server needs: it keeps nothing about a user that it cannot rebuild."""
 
@@ -36,6 +45,8 @@ class Request(Section):
     opened: list[str] = []  # folds and dialogs
     shown: dict[str, str] = {}  # the fingerprint of what each region shows
     axes: Axes = Axes()
+    look: Look = Look()
+    origin: str = Field("", max_length=300)  # the server's address, as the browser has it
     work: Any = None  # what the last reply left with the browser, such as the sums of a study
 
 
