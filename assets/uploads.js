@@ -61,7 +61,7 @@
       const response = await lab.session.post(`/_open/${kind}`, { query: lab.session.query() }, { file: copy });
       const { query, upload, content } = await response.json();
       const kept = !upload || await keep({ ...upload, blob: content ? new Blob([content]) : copy }).then(() => true, () => false);
-      const onData = kind === "data" || /(^|&)data\.upload=(&|$)/.test(query);
+      const onData = kind === "data" || /(^|&)data\.upload=(%22%22)?(&|$)/.test(query);
       lab.session.follow(onData ? "/data" : location.pathname, query);
       if (!kept) alert("This browser has not let FilterLab store the file, so a reload will lose it.");
     } catch (error) {

@@ -51,3 +51,11 @@ def test_pasted_data_outlast_a_reload_and_a_new_server_and_travel_only_in_a_file
         stranger.page.reload()
         assert stranger.settle().curves("Measured") == measured
         assert stranger.faults == []
+
+
+def test_an_opened_experiment_asks_for_the_file_that_it_names(dashboard):
+    file = b'scenario = "falling-body"\n[data]\nfile = "throw.txt"\ncolumns = { y = "x" }\n'
+    dashboard.open("/?scenario=falling-body").upload("Open", "throw.toml", file)
+    assert "throw.txt is not here" in dashboard.text("warning")
+    dashboard.upload("Choose a file", "throw.txt", ball_file())
+    assert dashboard.curves("Measured")[0]["y"][0] == pytest.approx(0.2, abs=0.01)
