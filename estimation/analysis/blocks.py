@@ -3,14 +3,21 @@
 import os
 from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import nullcontext
 from time import thread_time
 from typing import NamedTuple
 
 import numpy as np
 
-from ..compiler import Array, compiling_seconds, in_one_thread, tree_map
+from ..compiler import (
+    Array,
+    compiling_seconds,
+    in_one_thread,
+    reporter,
+    reporting_progress,
+    tree_map,
+)
 from ..experiment import Filter
 from ..tracks import Track, track
 from ..world import Sample, sample
@@ -76,14 +83,26 @@ def in_order(plan: Plan, starts: range, executor: Executor | None = None) -> Ite
         return
     ahead = _AHEAD_ON_A_CLUSTER if executor else 2 * THREADS
     waiting: deque[Future[Block]] = deque()
+    report, ended = reporter(), False
+
+    def heed(share: float) -> None:
+        if ended:  # by Ctrl-C or an error, and the pool waits for the blocks that have begun
+            raise CancelledError
+        report(share)
+
+    def in_a_thread(plan: Plan, start: int) -> Block:
+        with reporting_progress(heed):
+            return block(plan, start)
+
     with nullcontext(executor) if executor else ThreadPoolExecutor(THREADS, "study") as pool:
         try:
             for start in starts:
-                waiting.append(pool.submit(block, plan, start))
+                waiting.append(pool.submit(block if executor else in_a_thread, plan, start))
                 if len(waiting) >= ahead:
                     yield waiting.popleft().result()
             while waiting:
                 yield waiting.popleft().result()
         finally:
+            ended = True
             for future in waiting:
                 future.cancel()

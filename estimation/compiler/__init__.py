@@ -26,7 +26,16 @@ from .ops import (
     where,
     while_loop,
 )
-from .scan import Scanned, Stop, in_one_thread, map_rows, portion, reporting_progress, scan
+from .scan import (
+    Scanned,
+    Stop,
+    in_one_thread,
+    map_rows,
+    portion,
+    reporter,
+    reporting_progress,
+    scan,
+)
 from .tree import Array, nbytes, tree_map
 
 __all__ = [
@@ -52,6 +61,7 @@ __all__ = [
     "number_type",
     "portion",
     "power",
+    "reporter",
     "reporting_progress",
     "require",
     "scan",

@@ -64,6 +64,12 @@ class Emitter:
         reduction = f"llvm.vector.reduce.or.v{self.lanes}i1"
         return self.put(self.call("i1", reduction, (self.truth, mask)))
 
+    def spend(self, operations: int) -> str:
+        """Adds to the rough count of work in `%spent`."""
+        spent = self.put(f"add i64 {self.put('load i64, ptr %spent')}, {operations + 1}")
+        self.lines.append(f"store i64 {spent}, ptr %spent")
+        return spent
+
     def alive(self) -> str:
         status = self.put(f"load {self.whole}, ptr %status")
         return self.put(f"icmp eq {self.whole} {status}, zeroinitializer")
@@ -132,6 +138,7 @@ class Emitter:
         self.lines.append(f"br i1 {self.any(more)}, label %{name}.body, label %{name}.done")
         self.label(f"{name}.body")
         self.scope(loop.body, more)
+        self.spend(len(loop.test) + len(loop.body))
         self.lines.append(f"br label %{name}.again")
         self.label(f"{name}.again")
         # A lane that has finished keeps its values, so that no run depends on its neighbours.

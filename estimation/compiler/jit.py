@@ -21,7 +21,7 @@ LANES = 8 if _FEATURES.get("avx512f") else 4
 # Above this many operations, LLVM's optimising code generator costs more time than it saves.
 _OPTIMISE_BELOW = 40_000
 _CACHED_KERNELS = 256
-_SIGNATURE = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 3, *[ctypes.c_int64] * 3)
+_SIGNATURE = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 3, *[ctypes.c_int64] * 3, ctypes.c_void_p)
 _LOCK = threading.Lock()
 _spent = threading.local()
 

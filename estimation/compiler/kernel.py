@@ -1,10 +1,12 @@
 """The LLVM function round a traced step: its loops over runs and rows, and its reads and writes.
 
-    void kernel(double *fixed, int64 *table, int64 *stops, int64 first, int64 last, int64 length)
+    void kernel(double *fixed, int64 *table, int64 *stops, int64 first, int64 last, int64 length,
+                int64 (*heed)(int64 rows))
 
 `table` describes arrays of float64 with axes (run, row, item), each by its address and three
 strides in bytes: the carry, the output, then each leaf of the rows. `stops` gets two numbers for
-each run: the code of the check that failed, or 0, and how many rows it completed.
+each run: the code of the check that failed, or 0, and how many rows it completed. After every
+few milliseconds of work it calls `heed` between two rows, and returns at once unless that gives 0.
 """
 
 from typing import Any
@@ -47,6 +49,7 @@ done:
 }
 """
 _CARRY, _OUT, _ROWS = 0, 1, 2
+_HEED_AFTER = 2**25  # operations
 
 
 def kernel_text(program: Program, lanes: int) -> str:
@@ -64,7 +67,7 @@ class _Kernel(Emitter):
         head = "ptr %fixed, ptr %table, ptr %stops, i64 %first, i64 %last, i64 %length"
         body = "\n".join(self.lines)
         helpers = "\n".join([*self.declarations, _COPY if self.lanes > 1 else ""])
-        return f"define void @kernel({head}) {{\nentry:\n{body}\n}}\n{helpers}"
+        return f"define void @kernel({head}, ptr %heed) {{\nentry:\n{body}\n}}\n{helpers}"
 
     def _prepare(self) -> None:
         program = self.program
@@ -72,6 +75,7 @@ class _Kernel(Emitter):
         self.put(f"alloca {self.double}, i64 {widest}", "%buffer")
         self.put(f"alloca {self.whole}", "%status")
         self.put(f"alloca {self.whole}", "%completed")
+        self.lines += ["%spent = alloca i64", "store i64 0, ptr %spent"]
         for i, value in enumerate(program.fixed):
             if value.name in self.live:
                 address = self.put(f"getelementptr double, ptr %fixed, i64 {i}")
@@ -119,7 +123,7 @@ class _Kernel(Emitter):
             self._read(_ROWS + i, "%k", leaf)
         self.scope(program.body, self.operand(True))
         self._write(_OUT, "%k", program.out)
-        self.lines.append("br label %rows.again")
+        self._heed()
         self.label("rows.again")
         alive = self.alive()
         one = self.put(f"zext {self.truth} {alive} to {whole}")
@@ -129,6 +133,17 @@ class _Kernel(Emitter):
         more = self.put(f"and i1 {self.put('icmp slt i64 %k.next, %length')}, {self.any(alive)}")
         self.lines.append(f"br i1 {more}, label %rows, label %rows.done")
         self.label("rows.done")
+
+    def _heed(self) -> None:
+        due = self.put(f"icmp sgt i64 {self.spend(len(self.program.body))}, {_HEED_AFTER}")
+        weights = '!prof !{!"branch_weights", i32 1, i32 2000}'
+        self.lines.append(f"br i1 {due}, label %rows.heed, label %rows.again, {weights}")
+        self.label("rows.heed")
+        self.lines.append("store i64 0, ptr %spent")
+        before, here = self.put("mul i64 %run, %length"), self.put("mul i64 %k, %count")
+        answer = self.put(f"call i64 %heed(i64 {self.put(f'add i64 {before}, {here}')})")
+        stop = self.put(f"icmp ne i64 {answer}, 0")
+        self.lines.append(f"br i1 {stop}, label %exit, label %rows.again")
 
     def _locate(self, array: int, k: str) -> tuple[str, str, str]:
         """The address of this run's row k, and the strides between runs and between items."""

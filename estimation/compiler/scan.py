@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
 from math import prod
@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .heed import callback
 from .jit import LANES, Kernel, compiled
 from .ops import FailedError
 from .program import Layout, Step
@@ -115,15 +116,31 @@ def _call(kernel: Kernel, fixed_leaves: list[Any], arrays: list[Array]) -> Array
     )
     codes = np.empty((runs, 2), dtype=np.int64)
 
+    report = reporter()
+    raised: list[BaseException] = []
+
     def block(first: int, last: int) -> None:
-        kernel.call(fixed.ctypes.data, table.ctypes.data, codes.ctypes.data, first, last, length)
+        heed = callback(lambda rows: report(rows / (runs * length)), raised)
+        kernel.call(
+            fixed.ctypes.data, table.ctypes.data, codes.ctypes.data, first, last, length, heed
+        )
 
     size = LANES * max(1, _WORTH_A_THREAD // (LANES * length), runs // (LANES * 4 * _WORKERS))
     if runs <= size or _alone.get():
         block(0, runs)
     else:
         # ctypes releases the GIL, so the blocks run side by side.
-        list(_POOL.map(lambda first: block(first, min(first + size, runs)), range(0, runs, size)))
+        blocks = [_POOL.submit(block, at, min(at + size, runs)) for at in range(0, runs, size)]
+        try:
+            for each in blocks:
+                each.result()
+                if raised:
+                    raise raised[0]
+        except BaseException as error:
+            raised.append(error)
+            wait([each for each in blocks if not each.cancel()])  # they write into our arrays
+    if raised:
+        raise raised[0]
     return codes
 
 
@@ -159,12 +176,17 @@ def _interpret(step: Step, fixed: Any, carry: Any, rows: Any, runs: int, order: 
 
 @contextmanager
 def reporting_progress(report: Callable[[float], None]) -> Iterator[None]:
-    """Have untraced scans call `report` with the share done. It may raise, to cancel them."""
+    """Have long scans call `report` with the share done. It may wait, or raise to cancel them."""
     token = _progress.set(report)
     try:
         yield
     finally:
         _progress.reset(token)
+
+
+def reporter() -> Callable[[float], None]:
+    """What hears of progress here, for handing on to another thread."""
+    return _progress.get() or (lambda share: None)
 
 
 @contextmanager
@@ -180,7 +202,7 @@ def in_one_thread() -> Iterator[None]:
 @contextmanager
 def portion(first: float, last: float) -> Iterator[None]:
     """Report `first` as the share done; the work inside then takes it on towards `last`."""
-    report = _progress.get() or (lambda share: None)
+    report = reporter()
     report(first)
     with reporting_progress(lambda share: report(first + share * (last - first))):
         yield
