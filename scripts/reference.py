@@ -7,6 +7,7 @@ from typing import Any
 
 from estimation import create, limits
 from estimation.catalogue import METHODS
+from estimation.gate import Gating
 from estimation.method import Arithmetic, Family, Method
 from estimation.model.latex import typeset
 from estimation.options import Declared, declared
@@ -37,8 +38,8 @@ def _option(declaration: Declared) -> list[str]:
     return [f"`{name}`", shown, allowed, option.help]
 
 
-def _options(options: Any) -> list[str]:
-    rows = [*map(_option, declared(options))]
+def _options(*classes: Any) -> list[str]:
+    rows = [_option(option) for options in classes for option in declared(options)]
     return [_table(["Option", "Default", "Values", "Meaning"], rows)] if rows else []
 
 
@@ -60,8 +61,8 @@ def estimators() -> list[str]:
     parts = [
         "# Estimators",
         _WRITTEN.format("the declarations that also make the controls"),
-        "Every compiled method also has these options.",
-        *_options(Arithmetic),
+        "Every method has a gate, and every compiled one a choice of arithmetic.",
+        *_options(Gating, Arithmetic),
     ]
     for family in Family:
         methods = [method for method in METHODS.values() if method.family is family]
