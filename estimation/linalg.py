@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from .compiler import Array, Number, finfo, floor, log, number_type, sqrt, where
+from .compiler import Array, Number, by_columns, finfo, floor, log, number_type, sqrt, where
 
 Vector: TypeAlias = Array
 Matrix: TypeAlias = Array
@@ -25,9 +25,19 @@ def symmetric(A: Matrix) -> Matrix:
     return np.where(_lower(len(A)), A, A.T)
 
 
+def product(A: Matrix, B: Matrix) -> Matrix:
+    """A B, which compiles to quicker code than `A @ B` if B has many columns."""
+    return by_columns(lambda columns: A @ columns, B)
+
+
 def transformed(A: Matrix, P: Matrix) -> Matrix:
     """A P Aᵀ: the covariance of A x."""
-    return symmetric(A @ P @ A.T)
+    return symmetric(product(product(A, P), A.T))
+
+
+def gram(A: Matrix) -> Matrix:
+    """A Aᵀ."""
+    return symmetric(product(A, A.T))
 
 
 def divide(a: Number, pivot: Number) -> Number:
@@ -68,10 +78,14 @@ def solve_lower(L: Matrix, B: Array) -> Array:
 def solve_spd(A: Matrix, B: Array) -> Array:
     """X with A X = B, for semi-definite A; by a generalised inverse if A is singular."""
     L, d = ldl(A)
-    X = solve_lower(L, B)
-    for i in range(len(A)):
-        X[i] = divide(X[i], d[i])
-    return solve_lower(L.T[::-1, ::-1], X[::-1])[::-1]
+
+    def solved(B: Array) -> Array:
+        X = solve_lower(L, B)
+        for i in range(len(A)):
+            X[i] = divide(X[i], d[i])
+        return solve_lower(L.T[::-1, ::-1], X[::-1])[::-1]
+
+    return by_columns(solved, B) if B.ndim == 2 else solved(B)
 
 
 def triangular(A: Matrix) -> Matrix:

@@ -71,7 +71,8 @@ def track(
         done, inside = _with_points_between(job, between)
     else:
         done = (method.run or forward)(job)
-    return replace(finished(filter, sample, done, own), between=inside)
+    found = finished(filter, sample, done, own)
+    return found if inside is None else replace(found, between=inside)
 
 
 def finished(filter: Filter, sample: Sample, done: Pass, own: Array | None) -> Track:

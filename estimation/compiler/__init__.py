@@ -4,6 +4,7 @@ A step is written with NumPy's arithmetic and the few operations exported here. 
 then runs on floats, or once on recording scalars to be compiled.
 """
 
+from .columns import by_columns
 from .jit import compiling_seconds
 from .ops import (
     FUNCTIONS,
@@ -47,6 +48,7 @@ __all__ = [
     "Stop",
     "absolute",
     "arctan2",
+    "by_columns",
     "compiling_seconds",
     "exp",
     "finfo",

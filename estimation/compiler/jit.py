@@ -52,7 +52,7 @@ def compiling_seconds() -> float:
 def _compile(step: Step, layouts: tuple[Layout, ...], lanes: int, dtype: str) -> Kernel | None:
     fixed, carry, row = layouts
     try:
-        program = trace(step, fixed, carry, row, dtype, lanes)
+        program = trace(step, fixed, carry, row, dtype, LANES // lanes)
     except OverBudgetError:
         return None
     # A context of its own, so that LLVM's memory for the module goes when the kernel does.

@@ -58,7 +58,7 @@ def kernel_text(program: Program, lanes: int) -> str:
 
 class _Kernel(Emitter):
     def __init__(self, program: Program, lanes: int) -> None:
-        super().__init__(program.dtype, lanes, program.live)
+        super().__init__(program.dtype, lanes, program.width, program.live)
         self.program = program
 
     def text(self) -> str:
@@ -72,7 +72,8 @@ class _Kernel(Emitter):
     def _prepare(self) -> None:
         program = self.program
         widest = max(2, len(program.carry), len(program.out), *map(len, program.row))
-        self.put(f"alloca {self.double}, i64 {widest}", "%buffer")
+        # This aligns the whole frame, so that no spilt vector straddles two cache lines.
+        self.put(f"alloca {self.double}, i64 {widest}, align 64", "%buffer")
         self.put(f"alloca {self.whole}", "%status")
         self.put(f"alloca {self.whole}", "%completed")
         self.lines += ["%spent = alloca i64", "store i64 0, ptr %spent"]
@@ -80,7 +81,7 @@ class _Kernel(Emitter):
             if value.name in self.live:
                 address = self.put(f"getelementptr double, ptr %fixed, i64 {i}")
                 loaded = self.put(f"load double, ptr {address}")
-                self._narrow(self._broadcast("double", loaded), value.name)
+                self._narrow(self.broadcast("double", loaded), value.name)
         self.scope(program.before, self.operand(True))
 
     def _runs(self) -> None:
@@ -92,7 +93,7 @@ class _Kernel(Emitter):
         self.put(self.call("i64", "llvm.smin.i64", ("i64", left), ("i64", str(lanes))), "%count")
         # Lanes past the last run start as failed, which keeps them out of every loop.
         numbers = "0" if lanes == 1 else f"<{', '.join(f'i64 {i}' for i in range(lanes))}>"
-        spare = self.put(f"icmp sge {whole} {numbers}, {self._broadcast('i64', '%count')}")
+        spare = self.put(f"icmp sge {whole} {numbers}, {self.broadcast('i64', '%count')}")
         status = self.put(f"sext {self.truth} {spare} to {whole}")
         self.lines.append(f"store {whole} {status}, ptr %status")
         self.lines.append(f"store {whole} zeroinitializer, ptr %completed")
@@ -196,11 +197,3 @@ class _Kernel(Emitter):
     def _narrow(self, double: str, name: str) -> None:
         cast = "bitcast" if self.real == self.double else "fptrunc"
         self.put(f"{cast} {self.double} {double} to {self.real}", name)
-
-    def _broadcast(self, element: str, value: str) -> str:
-        if self.lanes == 1:
-            return value
-        vector = f"<{self.lanes} x {element}>"
-        first = self.put(f"insertelement {vector} poison, {element} {value}, i32 0")
-        order = f"<{self.lanes} x i32> zeroinitializer"
-        return self.put(f"shufflevector {vector} {first}, {vector} poison, {order}")

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .exp import inline_exp
+from .elementary import INLINE
 from .trace import Loop, Scalar, current
 from .tree import flatten, tree_map, unflatten
 
@@ -20,12 +20,14 @@ class FailedError(Exception):
 
 
 def _elementwise(ufunc: np.ufunc) -> Callable[..., Number]:
+    name = ufunc.__name__
+
     def one(*args: Any) -> Any:
         for arg in args:
             if type(arg) is Scalar:
-                if ufunc is np.exp and arg.graph.dtype == "float64" and arg.graph.lanes > 1:
-                    return inline_exp(arg)
-                return arg.graph.apply(ufunc.__name__, *args)
+                if name in INLINE and arg.graph.dtype == "float64":
+                    return arg.graph.apply("inline", name, *INLINE[name](*args), *args)
+                return arg.graph.apply(name, *args)
         return ufunc(*args)
 
     each = np.frompyfunc(one, ufunc.nin, 1)
@@ -74,7 +76,8 @@ def finite(*arrays: Number) -> Any:
     if current.get() is None:
         return all(np.isfinite(array).all() for array in arrays)
     distinct = {id(value): value for array in arrays for value in np.ravel(array)}
-    return reduce(and_, [abs(value) < np.inf for value in distinct.values()], True)
+    largest = float(finfo().max)
+    return reduce(and_, [abs(value) <= largest for value in distinct.values()], True)
 
 
 def finfo() -> np.finfo[Any]:
@@ -118,15 +121,31 @@ def while_loop(more: Callable[[T], Any], body: Callable[[T], T], carry: T) -> T:
     loop.following = scalars_of(alike(inside, body(inside)))
     graph.scopes.pop()
     graph.scopes[-1].append(loop)
-    results = [graph.variable("result", value) for value in loop.carry]
-    graph.scopes[-1].extend(results)
-    return shaped_like(carry, results)
+    return shaped_like(carry, [_copy(value) for value in loop.carry])
 
 
 def when(condition: Any, compute: Callable[[Any], T], argument: Any, otherwise: T) -> T:
     """`compute(argument) if condition else otherwise`. What depends on the argument is skipped."""
-    start = (where(condition, 1.0, 0.0), argument, otherwise)
-    return while_loop(lambda c: c[0] > 0, lambda c: (0.0, c[1], compute(c[1])), start)[2]
+    if type(condition) is not Scalar:
+        return compute(argument) if condition else otherwise
+
+    graph, branch = condition.graph, Loop(scalars_of(otherwise), once=True, more=condition)
+    graph.scopes.append(branch.body)
+    inside = shaped_like(argument, [_copy(value) for value in scalars_of(argument)])
+    branch.following = scalars_of(alike(otherwise, compute(inside)))
+    graph.scopes.pop()
+    graph.scopes[-1].append(branch)
+    branch.carry = [graph.variable("carry", branch, i) for i in range(len(branch.initial))]
+    return shaped_like(otherwise, branch.carry)
+
+
+def _copy(value: Any) -> Any:
+    """The same value, but belonging to the innermost open loop."""
+    if type(value) is not Scalar:
+        return value
+    copy = value.graph.variable("copy", value)
+    value.graph.scopes[-1].append(copy)
+    return copy
 
 
 def scalars_of(tree: Any) -> list[Any]:

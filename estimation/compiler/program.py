@@ -2,6 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import accumulate, pairwise
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,11 +26,19 @@ class Layout(NamedTuple):
         return unflatten(self.structure, [np.zeros(shape) for shape in self.shapes])
 
 
+@lru_cache(1024)
+def places(shapes: tuple[tuple[int, ...], ...]) -> tuple[list[slice], int]:
+    """Where leaves of these shapes lie when put end to end, and their total size."""
+    ends = [0, *accumulate(map(prod, shapes))]
+    return [slice(*pair) for pair in pairwise(ends)], ends[-1]
+
+
 @dataclass
 class Program:
     """`carry, out = step(fixed, carry, row)` as straight-line operations and loops."""
 
     dtype: str
+    width: int
     fixed: list[Scalar]
     carry: list[Scalar]
     row: list[list[Scalar]]  # by leaf
@@ -40,8 +51,8 @@ class Program:
     live: set[str]
 
 
-def trace(step: Step, fixed: Layout, carry: Layout, row: Layout, dtype: str, lanes: int) -> Program:
-    graph = Graph(dtype, lanes)
+def trace(step: Step, fixed: Layout, carry: Layout, row: Layout, dtype: str, width: int) -> Program:
+    graph = Graph(dtype, width)
 
     def inputs(layout: Layout) -> Any:
         example = layout.example()
@@ -62,6 +73,7 @@ def trace(step: Step, fixed: Layout, carry: Layout, row: Layout, dtype: str, lan
     leaves, structure = flatten(out)
     return Program(
         dtype,
+        width,
         scalars_of(fixed_in),
         scalars_of(carry_in),
         [scalars_of(leaf) for leaf in flatten(row_in)[0]],

@@ -1,11 +1,11 @@
 """The loop over rows that every estimator shares: compiled where it can be, else in Python."""
 
 import os
+import struct
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
-from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,9 +13,10 @@ import numpy as np
 from .heed import callback
 from .jit import LANES, Kernel, compiled
 from .ops import FailedError
-from .program import Layout, Step
+from .program import Layout, Step, places
 from .tree import Array, flatten, tree_map, unflatten
 
+_DOUBLE = np.dtype(np.float64)
 _WORKERS = os.cpu_count() or 1
 _POOL = ThreadPoolExecutor(_WORKERS, "scan")
 _WORTH_A_THREAD = 4_000  # rows of work, below which waking a thread costs more than it saves
@@ -67,7 +68,7 @@ def scan(
     kernel = None
     if traced:
         layouts = (
-            Layout(fixed_structure, tuple([np.shape(leaf) for leaf in fixed_leaves])),
+            Layout(fixed_structure, tuple([getattr(leaf, "shape", ()) for leaf in fixed_leaves])),
             Layout(carry_structure, tuple([leaf.shape[1:] for leaf in carry_leaves])),
             Layout(row_structure, tuple([leaf.shape[2:] for leaf in row_leaves])),
         )
@@ -77,53 +78,56 @@ def scan(
             raise ValueError("only a compiled step can run in single precision")
         return _interpret(step, fixed, carry, rows, runs, range(length)[order])
 
-    state = np.empty((runs, 1, sum(prod(shape) for shape in layouts[1].shapes)))
-    for view, leaf in zip(_views(state[:, 0], layouts[1]), carry_leaves, strict=True):
-        view[...] = leaf
-    out = np.empty((runs, length, sum(prod(shape) for shape in kernel.out.shapes)))
-    inputs = [_aligned(leaf).reshape(len(leaf), length, -1)[:, order] for leaf in row_leaves]
-    codes = _call(kernel, fixed_leaves, [state, out[:, order], *inputs])
+    parts, size = places(layouts[1].shapes)
+    state = np.empty((runs, 1, size))
+    for part, leaf in zip(parts, carry_leaves, strict=True):
+        state[:, 0, part] = leaf.reshape(len(leaf), -1) if leaf.ndim != 2 else leaf
+    out = np.empty((runs, length, places(kernel.out.shapes)[1]))
+    arrays = [out, *[_items(leaf) for leaf in row_leaves]]
+    if reverse:
+        arrays = [array[:, order] for array in arrays]
+    codes = _call(kernel, fixed_leaves, [state, *arrays])
     stops = {}
-    for run in np.flatnonzero(codes[:, 0]).tolist():
+    for run in codes[:, 0].nonzero()[0].tolist():
         code, completed = codes[run]
         stops[run] = Stop(range(length)[order][completed], kernel.reasons[code - 1])
         state[run] = out[run, order][completed:] = np.nan
-    return Scanned(
-        unflatten(carry_structure, _views(state[:, 0], layouts[1])),
-        unflatten(kernel.out.structure, _views(out, kernel.out)),
-        stops,
-    )
+    return Scanned(_unpacked(state[:, 0], layouts[1]), _unpacked(out, kernel.out), stops)
 
 
-def _aligned(leaf: Array) -> Array:
-    return leaf if leaf.dtype == np.float64 and leaf.flags.aligned else leaf.astype(np.float64)
+def _items(leaf: Array) -> Array:
+    """As aligned float64, with at most one axis after those of the run and the row."""
+    if leaf.dtype != _DOUBLE or not leaf.flags.aligned:
+        leaf = leaf.astype(_DOUBLE)
+    return leaf if leaf.ndim <= 3 else leaf.reshape(*leaf.shape[:2], -1)
 
 
-def _views(packed: Array, layout: Layout) -> Iterator[Array]:
-    start, leading = 0, packed.shape[:-1]
-    for shape in layout.shapes:
-        end = start + prod(shape)
-        yield packed[..., start:end].reshape(leading + shape)
-        start = end
+def _unpacked(packed: Array, layout: Layout) -> Any:
+    leading = packed.shape[:-1]
+    views = [
+        packed[..., part].reshape(leading + shape) if shape else packed[..., part.start]
+        for part, shape in zip(places(layout.shapes)[0], layout.shapes, strict=True)
+    ]
+    return unflatten(layout.structure, views)
 
 
 def _call(kernel: Kernel, fixed_leaves: list[Any], arrays: list[Array]) -> Array:
     runs, length, _ = arrays[1].shape
-    fixed = np.concatenate([*fixed_leaves, 0.0], axis=None, dtype=np.float64)
-    table = np.array(
-        [(a.ctypes.data, a.strides[0] if len(a) > 1 else 0, *a.strides[1:]) for a in arrays],
-        dtype=np.int64,
-    )
-    codes = np.empty((runs, 2), dtype=np.int64)
+    fixed = b"".join([np.asarray(leaf, _DOUBLE).tobytes() for leaf in fixed_leaves])
+    entries: list[int] = []
+    for a in arrays:
+        strides = a.strides
+        address = a.ctypes.data if a.size else 0
+        entries += address, strides[0] if len(a) > 1 else 0, strides[1], strides[-1]
+    table = struct.pack(f"{len(entries)}q", *entries)
+    codes = np.empty((runs, 2), np.int64)
 
     report = reporter()
     raised: list[BaseException] = []
 
     def block(first: int, last: int) -> None:
         heed = callback(lambda rows: report(rows / (runs * length)), raised)
-        kernel.call(
-            fixed.ctypes.data, table.ctypes.data, codes.ctypes.data, first, last, length, heed
-        )
+        kernel.call(fixed, table, codes.ctypes.data, first, last, length, heed)
 
     size = LANES * max(1, _WORTH_A_THREAD // (LANES * length), runs // (LANES * 4 * _WORKERS))
     if runs <= size or _alone.get():

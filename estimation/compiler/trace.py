@@ -22,6 +22,7 @@ class Loop:
     """`while more: body`. `test` computes `more`; `body` computes the `following` carry."""
 
     initial: list[Any]
+    once: bool = False  # `if more: body`
     carry: list[Scalar] = field(default_factory=list)
     test: list[Scalar | Loop] = field(default_factory=list)
     more: Any = None
@@ -32,8 +33,8 @@ class Loop:
 class Graph:
     """Operations in order, one list for each loop that is open."""
 
-    def __init__(self, dtype: str, lanes: int) -> None:
-        self.dtype, self.lanes = dtype, lanes
+    def __init__(self, dtype: str, width: int) -> None:
+        self.dtype, self.width = dtype, width  # how many columns one wide value holds
         self.scopes: list[list[Scalar | Loop]] = [[]]
         self.reasons: list[str] = []
         self.size = 0
@@ -51,10 +52,18 @@ class Graph:
         key = (op, *[a.name if type(a) is Scalar else a for a in args])
         node = self._known.get(key)
         if node is None:
+            operands = [a for a in args if type(a) is Scalar]
+            wide = op != "lane" and any(a.wide for a in operands)
+            if wide:
+                args = tuple([self._widened(a) for a in args])
             node = self._known[key] = self.variable(op, *args)
-            node.depth = max([a.depth for a in args if type(a) is Scalar])
+            node.depth = max([a.depth for a in operands], default=0)
+            node.wide = wide or op in ("pack", "broadcast")
             self.scopes[node.depth].append(node)
         return node
+
+    def _widened(self, value: Any) -> Any:
+        return self.apply("broadcast", value) if type(value) is Scalar and not value.wide else value
 
 
 current: ContextVar[Graph | None] = ContextVar("graph", default=None)
@@ -98,13 +107,13 @@ def _operator(rule: Callable[[Scalar, Any], Any]) -> Callable[[Scalar, Any], Any
 
 
 class Scalar:
-    """One recorded value: a number, or the truth of a comparison."""
+    """One recorded value: a number or the truth of a comparison; if wide, one for each column."""
 
-    __slots__ = ("args", "depth", "graph", "name", "op")
+    __slots__ = ("args", "depth", "graph", "name", "op", "wide")
 
     def __init__(self, graph: Graph, op: str, args: tuple[Any, ...], depth: int) -> None:
         self.graph, self.op, self.args, self.depth = graph, op, args, depth
-        self.name = f"%v{graph.size}"
+        self.name, self.wide = f"%v{graph.size}", False
 
     __add__ = __radd__ = _operator(_add)
     __mul__ = __rmul__ = _operator(_multiply)

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from ..linalg import Matrix, Vector, identity, solve_spd, transformed
+from ..linalg import Matrix, Vector, identity, product, solve_spd, transformed
 from ..method import Innovation
 from ..model import Model, Motion, Sensor
 
@@ -37,12 +37,12 @@ def update_about(point: Vector, belief: Gaussian, sensor: Sensor) -> tuple[Gauss
 def gain(P: Matrix, H: Matrix, R: Matrix) -> tuple[Matrix, Matrix]:
     """The residual's covariance S and the Kalman gain K, Jazwinski (8.4)."""
     S = transformed(H, P) + R
-    return S, solve_spd(S, H @ P).T
+    return S, solve_spd(S, product(H, P)).T
 
 
 def after_gain(P: Matrix, K: Matrix, H: Matrix, R: Matrix) -> Matrix:
     """The covariance after an update with any gain: Joseph's form, Jazwinski (8.7)."""
-    return transformed(identity(len(P)) - K @ H, P) + transformed(K, R)
+    return transformed(identity(len(P)) - product(K, H), P) + transformed(K, R)
 
 
 def joseph(belief: Gaussian, H: Matrix, R: Matrix, residual: Vector) -> tuple[Gaussian, Innovation]:

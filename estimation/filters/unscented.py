@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from ..compiler import Array, Number, require, sqrt
-from ..linalg import Matrix, Vector, cholesky, solve_spd, symmetric, transformed
+from ..linalg import Matrix, Vector, cholesky, gram, product, solve_spd, symmetric, transformed
 from ..method import Card, Family, Innovation, Method
 from ..model import Model, Motion, Sensor
 from ..options import Option
@@ -29,7 +29,7 @@ class Regression(NamedTuple):
 
     @property
     def covariance(self) -> Matrix:
-        return symmetric(self.slope @ self.slope.T) + self.noise
+        return gram(self.slope) + self.noise
 
 
 def _radius(n: int, options: Options) -> Number:
@@ -53,7 +53,7 @@ def regression(centre: Vector, offsets: Array, options: Options) -> Regression:
     plus, minus = offsets[:, :n], offsets[:, n:]
     slope, even = (plus - minus) * (0.5 / radius), (plus + minus) * (0.5 / radius)
     shift = even.sum(axis=1) * (1 / radius)
-    noise = even @ even.T + np.outer(shift * (options.beta - options.alpha**2), shift)
+    noise = gram(even) + np.outer(shift * (options.beta - options.alpha**2), shift)
     return Regression(centre + shift, slope, symmetric(noise))
 
 
@@ -74,9 +74,9 @@ def through_sensor(x: Vector, L: Matrix, sensor: Sensor, options: Options) -> Re
 def condition(x: Vector, L: Matrix, fit: Regression, sensor: Sensor) -> tuple[Gaussian, Innovation]:
     """The linear update for a fitted measurement. P − K S Kᵀ is taken in Joseph's form."""
     residual, S = sensor.residual(fit.mean), fit.covariance
-    K = solve_spd(S, fit.slope @ L.T).T
-    A = L - K @ fit.slope
-    P = symmetric(A @ A.T) + transformed(K, fit.noise)
+    K = solve_spd(S, product(fit.slope, L.T)).T
+    A = L - product(K, fit.slope)
+    P = gram(A) + transformed(K, fit.noise)
     return Gaussian(x + K @ residual, P), Innovation(residual, S, K)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import sympy
 
-from ..compiler import Array, Number, number_type, sqrt
+from ..compiler import Array, Number, by_columns, number_type, sqrt
 from ..errors import InputError
 from .functions import COMPUTE, Max, Min, Where, branches
 
@@ -104,6 +104,14 @@ class Formulas:
     def depends_on_state(self) -> bool:
         return not self.uses.isdisjoint(self.scope.states)
 
+    @cached_property
+    def reach(self) -> Array:
+        """For dynamics: [i, j] is whether state j acts on state i, directly or through others."""
+        reach: Array = self.derivative.expressions != 0
+        for k in range(len(reach)):
+            reach |= np.outer(reach[:, k], reach[k])
+        return reach
+
     def rows_calling(self, *functions: type) -> tuple[int, ...]:
         """The entries whose value passes through one of these functions."""
         definitions = self.scope.definitions
@@ -118,7 +126,7 @@ class Formulas:
     def __call__(self, x: Array, others: Sequence[Number]) -> Array:
         """The values at x. Further axes of x are a batch of points, and come last in the result."""
         if x.dtype == object and x.ndim > 1:
-            return np.stack([self(point, others) for point in x.T], axis=-1)
+            return by_columns(lambda x: np.stack([self(point, others) for point in x.T], -1), x)
         constants, instructions, outputs = self._program
         values = [*x, *others]
         for function, operands in instructions:

@@ -3,8 +3,22 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
+import numpy as np
+
 from .. import limits
-from ..compiler import Array, Number, finfo, maximum, minimum, require, sqrt, where, while_loop
+from ..compiler import (
+    Array,
+    Number,
+    by_columns,
+    finfo,
+    maximum,
+    minimum,
+    require,
+    sqrt,
+    when,
+    where,
+    while_loop,
+)
 
 T = TypeVar("T")
 Parts = tuple[Array, ...]
@@ -37,12 +51,17 @@ def runge_kutta(
     slopes = [rate(y, t)]
 
     def advance(start: Sequence[Number], weights: Sequence[float]) -> Parts:
-        terms = [(h * weight, k) for weight, k in zip(weights, slopes, strict=True) if weight]
-        return tuple(part + sum(k[i] * w for w, k in terms) for i, part in enumerate(start))
+        def combined(part: Array, *ks: Array) -> Array:
+            return part + sum(k * (h * w) for w, k in zip(weights, ks, strict=True) if w)
+
+        return tuple(
+            by_columns(combined, *parts) if np.ndim(parts[0]) == 2 else combined(*parts)
+            for parts in zip(start, *slopes, strict=True)
+        )
 
     for node, weights in zip(_NODES, _STAGES, strict=True):
         slopes.append(rate(advance(y, weights), t + node * h))
-    return advance(y, _FIFTH), advance([0.0] * len(y), _ERROR)
+    return advance(y, _FIFTH), advance([np.zeros(np.shape(part)) for part in y], _ERROR)
 
 
 class _Progress(NamedTuple):
@@ -74,17 +93,18 @@ def integrate(
         accepted = (square <= allowed**2) | (h <= shortest)
         left = where(accepted, left - h, left)
 
-        def resized() -> Number:
+        def resized(square: Number) -> Number:
             factor = 0.8 / sqrt(sqrt(sqrt(square / allowed**2)))
             factor = minimum(where(factor > 0.2, factor, 0.2), 5.0)
             return minimum(maximum(h * factor, shortest), left)
 
-        return where(accepted, proposal, value), _Progress(left, resized(), attempts + 1.0)
+        following = when(left > 0, resized, square, h)
+        return where(accepted, proposal, value), _Progress(left, following, attempts + 1.0)
 
     return while_loop(lambda carry: carry[1].left > 0, step, (value, _Progress(gap, gap, 0.0)))[0]
 
 
 def relative_square(error: Array, scale: Array) -> Number:
-    """Σ (error / scale)²; a zero scale allows no error."""
-    ratio = (error / (scale + float(finfo().tiny))).ravel()
-    return ratio @ ratio
+    """Σ (error / scale)², down each column; a zero scale allows no error."""
+    ratio = error / (scale + float(finfo().tiny))
+    return (ratio * ratio).sum(axis=0)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiler import Array, Number, finfo, finite, require, when, where
-from ..linalg import Matrix, Vector, identity, transformed, wrapped
+from ..compiler import Array, Number, by_columns, finfo, finite, require, when, where
+from ..linalg import Matrix, Vector, identity, product, symmetric, transformed, wrapped
 from .exponential import exponential
 from .integrate import TOLERANCE, Parts, integrate, relative_square, runge_kutta, tolerance
 from .model import Model, Row
@@ -24,6 +24,18 @@ class Transition(NamedTuple):
     Phi: Matrix
     Q: Matrix
     points: Array  # any further points, one in each column, moved by the full dynamics
+
+
+class _SoFar(NamedTuple):
+    transition: Transition  # from the start of the gap
+    variances: Vector
+    begun: Number  # 0 before the first step, which has nothing to be composed with
+
+
+def _composed(both: tuple[Parts, Parts]) -> tuple[Matrix, Matrix]:
+    """Φ and Q across two steps, from those of each."""
+    (Phi_1, Q_1), (Phi_2, Q_2) = both
+    return product(Phi_2, Phi_1), transformed(Phi_2, Q_1) + Q_2
 
 
 class Motion:
@@ -96,23 +108,32 @@ class Motion:
         variances = abs(P.diagonal())
         least = _NEGLIGIBLE**2 * variances + float(finfo().tiny)
 
-        def attempt(
-            carry: tuple[Transition, Vector], t: Number, h: Number
-        ) -> tuple[tuple[Transition, Vector], Number]:
-            old, before = carry
-            require(finite(old.x, before, old.points), _NOT_FINITE)
+        def attempt(carry: _SoFar, t: Number, h: Number) -> tuple[_SoFar, Number]:
+            old, before, begun = carry
+            extents = by_columns(lambda points: abs(points).sum(axis=0), old.points)
+            require(finite(old.x, before, extents), _NOT_FINITE)
             step, error = self._one_step(old.x, old.points, t, h)
-            new = step._replace(Phi=step.Phi @ old.Phi, Q=transformed(step.Phi, old.Q) + step.Q)
+            both = (self._sparse(old)[1:3], step[1:3])
+            Phi, Q = when(begun > 0, _composed, both, step[1:3])
+            new = self._sparse(step._replace(Phi=Phi, Q=Q))
             # The variances that would result if no terms cancelled: a scale, in the states' units.
             after = (new.Phi * new.Phi) @ variances + abs(new.Q.diagonal()) + least
             size = self._size(x, old.x, new.x, t, h)
             square = relative_square(error.x, size) + relative_square(error.Q.diagonal(), after)
             square += ((error.Phi * error.Phi) @ before / after).sum()
             if old.points.size:
-                square += relative_square(error.points, size[:, None] + abs(new.points))
-            return (new, after), square
+                square += by_columns(
+                    lambda error, points: relative_square(error, size[:, None] + abs(points)),
+                    *(error.points, new.points),
+                ).sum()
+            return _SoFar(new, after, 1.0), square
 
-        return integrate(attempt, (still, variances), t0, self.gap)[0]
+        return self._sparse(integrate(attempt, _SoFar(still, variances, 0.0), t0, self.gap)[0])
+
+    def _sparse(self, step: Transition, diagonal: float = 1.0) -> Transition:
+        """The same, with what the equations fix made constant, for compiled code to leave out."""
+        Phi = np.where(self.model.equations.f.reach, step.Phi, diagonal * identity(len(step.x)))
+        return step._replace(Phi=Phi, Q=symmetric(step.Q))
 
     def _one_step(
         self, x: Vector, points: Array, t: Number, h: Number
@@ -123,22 +144,23 @@ class Motion:
         def rate(y: Parts, t: Number) -> Parts:
             x, Phi, points = y
             stages.append((self.F(x, t), self.noise(x, t)))
-            return self.f(x, t), stages[-1][0] @ Phi, self._moved(points, t)
+            return self.f(x, t), product(stages[-1][0], Phi), self._moved(points, t)
 
         def noise_rate(y: Parts, t: Number) -> Parts:
             F, noise = stages.pop(0)
-            FQ = F @ y[0]
-            return (FQ + FQ.T + noise,)
+            FQ = product(F, y[0])
+            return (by_columns(lambda a, b, c: a + b + c, FQ, FQ.T, noise),)
 
         new, error = runge_kutta(rate, (x, identity(n), points), t, h)
-        none = (np.zeros((n, n)),)
+        none: Parts = (np.zeros((n, n)),)
         (Q,), (Q_error,) = when(
             abs(self.model.Q).sum() > 0,
             lambda h: runge_kutta(noise_rate, none, t, h),
             h,
             (none, none),
         )
-        return Transition(*new[:2], Q, new[2]), Transition(*error[:2], Q_error, error[2])
+        step = self._sparse(Transition(new[0], new[1], Q, new[2]))
+        return step, self._sparse(Transition(error[0], error[1], Q_error, error[2]), diagonal=0.0)
 
     def _moved(self, points: Array, t: Number) -> Array:
         return self.f(points, t) if points.size else points
@@ -164,7 +186,7 @@ class Motion:
         """The magnitude of each state, against which its integration error is measured."""
         # Near an equilibrium f is a difference of larger terms, and round-off in them must not
         # pass for an error that shorter steps could cure.
-        terms = [where(term < np.inf, term, 0.0) for term in abs(self.F(old, t)) @ abs(old)]
+        terms = [where(finite(term), term, 0.0) for term in abs(self.F(old, t)) @ abs(old)]
         noise = np.array(terms) * (h * 4 * float(finfo().eps) / tolerance())
         size = 0.5 * (abs(old) + abs(new)) + _NEGLIGIBLE * abs(start)
         return np.asarray(size * (self.model.tolerance / TOLERANCE) + noise)

@@ -18,6 +18,7 @@ from ..linalg import (
     Matrix,
     Vector,
     cholesky,
+    gram,
     identity,
     solve_lower,
     symmetric,
@@ -106,7 +107,7 @@ def step_back(_: None, xi: Gaussian, filtered: Linked) -> tuple[Gaussian, Gaussi
     """From this row's smoothed ξ: its smoothed state, and the previous row's smoothed ξ."""
     x, L, (shift, J, C) = filtered
     mean, spread = seen_through(shift, J, xi)
-    return Gaussian(mean, spread + symmetric(C @ C.T)), seen_through(x, L, xi)
+    return Gaussian(mean, spread + gram(C)), seen_through(x, L, xi)
 
 
 def backward(job: Job, rows: Linked) -> Gaussian:

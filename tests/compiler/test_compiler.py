@@ -2,12 +2,14 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import mpmath
 import numpy as np
 import pytest
 
 from estimation.compiler import (
     FUNCTIONS,
     Stop,
+    by_columns,
     exp,
     floor,
     map_rows,
@@ -47,6 +49,64 @@ def test_functions_equal_numpy_to_a_few_ulps(in_lanes, rng):
     with np.errstate(all="ignore"):
         for name, expected in every_function(None, x).items():
             np.testing.assert_allclose(results[name], expected, 9e-16, 5e-324, err_msg=name)
+
+
+def ulps_off(name, exact, *args):
+    found = map_rows(lambda _, item: FUNCTIONS[name](*item), None, args)
+    with mpmath.workprec(200):
+        errors = [float(exact(*at) - value) for value, *at in zip(found, *args, strict=True)]
+    return abs(errors / np.spacing(found)).max()
+
+
+def test_inline_functions_are_within_two_ulps_of_the_exact_values(rng):
+    right_angles = np.pi / 2 * np.append(np.arange(1, 300), rng.integers(300, 45_000, 500))
+    spread = rng.normal(size=(2, 2000)) * 10 ** rng.uniform(-9, 9, (2, 2000))
+    x = np.concatenate([right_angles, rng.uniform(-7, 7, 2000), spread[0], [1e22, -1e300]])
+    assert ulps_off("sin", mpmath.sin, x) < 2
+    assert ulps_off("cos", mpmath.cos, x) < 2
+    assert ulps_off("exp", mpmath.exp, rng.uniform(-740, 709, 2000)) < 2
+    assert ulps_off("arctan2", mpmath.atan2, *np.hstack([spread, rng.normal(size=(2, 3000))])) < 2
+
+
+def test_arctan2_of_awkward_pairs_equals_numpy():
+    y, x = (grid.ravel() for grid in np.meshgrid(*[[*AWKWARD, 1.7e308, -1e308, 5e-324]] * 2))
+    found = map_rows(lambda _, pair: FUNCTIONS["arctan2"](*pair), None, (y, x))
+    np.testing.assert_allclose(found, np.arctan2(y, x), 5e-16, 5e-324)
+
+
+def in_columns(A, carry, B):
+    def each(B):
+        AB = A @ B
+        waves = FUNCTIONS["sin"](AB * 3e4) + FUNCTIONS["tanh"](AB) / exp(B[0])
+        positive = np.greater(AB, 0.0, dtype=AB.dtype if AB.dtype == object else None)
+        return where(A[0, 0] > 0, where(positive, waves, A[1, 1]), waves * 2)
+
+    mixed = np.vstack([B[:1], np.arange(B.shape[1])[None], np.ones_like(B[:1])])
+    return carry, by_columns(each, by_columns(each, mixed) * 0.5 + by_columns(each, B))
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+@pytest.mark.parametrize("columns", [3, 4, 8, 13])
+def test_columns_in_lanes_give_the_same_bits_as_runs_in_lanes(columns, dtype, rng):
+    A, B = abs(rng.normal(size=(3, 3))) / 1e3, rng.normal(size=(2, 9, 3, columns))
+    B[:, 0] *= 1e4  # out of the range of the inline functions
+    together = scan(in_columns, A, (), B, dtype=dtype).out
+    np.testing.assert_array_equal(scan(in_columns, A, (), B[:1], dtype=dtype).out[0], together[0])
+    if dtype == "float64":
+        expected = scan(in_columns, A, (), B, traced=False).out
+        np.testing.assert_allclose(together[:, 1:], expected[:, 1:], atol=1e-9)
+
+
+def chosen_twice(_, carry, row):
+    flag, a = row
+    once = where(flag > 0, a, a[::-1])
+    return carry, where(flag > 0, once[::-1], once)
+
+
+def test_many_choices_on_one_condition_may_depend_on_each_other(rng):
+    a = rng.normal(size=(1, 4, 8))
+    done = scan(chosen_twice, None, (), (np.array([[1.0, 0, np.nan, 2]]), a))
+    np.testing.assert_array_equal(done.out, a[..., ::-1])
 
 
 def recursion(A, x, row):
@@ -113,6 +173,7 @@ def guarded(_, x):
 
 def test_a_check_in_a_branch_not_taken_does_not_fire():
     assert map_rows(guarded, None, np.array([4.0, -4.0, 9.0])).tolist() == [2, -1, 3]
+    assert scan(one_by_one, guarded, (), np.array([[4.0, -4.0, 9.0]])).out.tolist() == [[2, -1, 3]]
 
 
 def test_there_is_no_fused_multiply_add():
