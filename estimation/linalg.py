@@ -1,6 +1,6 @@
 """Small-matrix algebra that traces, and that treats singular covariances as valid."""
 
-from functools import cache
+from functools import cache, partial
 from typing import TypeAlias
 
 import numpy as np
@@ -94,16 +94,22 @@ def triangular(A: Matrix) -> Matrix:
     This is QR by modified Gram-Schmidt on A's rows, whose triangular factor is as accurate as
     Householder's. A row that depends on those above it gets a zero column, as in `cholesky`.
     """
-    rows = A.astype(number_type())
     L = np.zeros((len(A), len(A)), number_type())
     round_off = (2 * A.shape[1] * float(finfo().eps)) ** 2
+    # The rows that are left, as columns and last first: each then keeps its vector lane.
+    left = A[::-1].T.astype(number_type())
     for j in range(len(A)):
-        square = rows[j] @ rows[j]
-        L[j, j] = where(square <= round_off * (A[j] @ A[j]), 0.0, sqrt(square))
-        direction = rows[j] * divide(1.0, L[j, j])
-        L[j + 1 :, j] = rows[j + 1 :] @ direction
-        rows[j + 1 :] -= np.outer(L[j + 1 :, j], direction)
+        row = left[:, -1]
+        dots = product(row, left)
+        square = where(dots[-1] <= round_off * (A[j] @ A[j]), 0.0, dots[-1])
+        shares = by_columns(partial(divide, pivot=square), dots[:-1])
+        L[j:, j] = np.append(1.0, shares[::-1]) * sqrt(square)
+        left = by_columns(partial(_less, row), left[:, :-1], shares)
     return L
+
+
+def _less(row: Vector, columns: Matrix, shares: Vector) -> Matrix:
+    return np.asarray(columns - np.outer(row, shares))
 
 
 def mahalanobis(residual: Vector, S: Matrix) -> tuple[Number, Number]:

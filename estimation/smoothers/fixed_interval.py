@@ -20,6 +20,7 @@ from ..linalg import (
     cholesky,
     gram,
     identity,
+    product,
     solve_lower,
     symmetric,
     transformed,
@@ -86,7 +87,7 @@ def update_with(belief: Linked, fit: Regression, sensor: Sensor) -> tuple[Linked
 
 def predict(belief: Linked, motion: Motion, options: Any) -> Linked:
     x, Phi, Q, _ = motion.linearised(belief.x, belief.P)
-    return predict_with(Regression(x, Phi @ belief.L, Q))
+    return predict_with(Regression(x, product(Phi, belief.L), Q))
 
 
 def update(belief: Linked, sensor: Sensor, options: Any) -> tuple[Linked, Innovation]:
