@@ -14,6 +14,7 @@ from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin, ge
 import numpy as np
 from pydantic import Field, create_model
 
+from . import limits
 from .section import Real, Section
 
 
@@ -66,7 +67,7 @@ def _checker(declarations: tuple[Declared, ...]) -> type[Section]:
         base: Any = Literal[choices] if choices else _TYPES[kind]
         bounds = Field(ge=option.low, le=option.high)
         if kind == "numbers":
-            base, bounds = list[Annotated[Real, bounds]], Field(max_length=4096)
+            base, bounds = list[Annotated[Real, bounds]], Field(max_length=limits.OPTION_NUMBERS)
         fields[name] = (Annotated[base, bounds], default)
     return create_model("Options", __base__=Section, **fields)
 

@@ -4,11 +4,12 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from . import limits
 from .errors import InputError, unknown
 
 Real = Annotated[float, Field(allow_inf_nan=False)]
 Pair = Annotated[list[Real], Field(min_length=2, max_length=2)]
-Name = Annotated[str, Field(min_length=1, max_length=80)]
+Name = Annotated[str, Field(min_length=1, max_length=limits.NAME_LENGTH)]
 
 _WORDING = {
     "Input should be a valid dictionary": "expected a table of keys",

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from . import limits
 from .analysis.study_view import StudyView
 from .editing.keys import Editor, Typed
 from .section import Name, Pair, Section
@@ -20,10 +21,10 @@ class View(Section):
     plot: Plot = "error"
     sigmas: int = Field(1, ge=1, le=3)
     range: Literal["converged", "all", "symlog"] = "converged"
-    states: list[Name] = Field([], max_length=12)  # and derived outputs; by default the first few
+    states: list[Name] = Field([], max_length=limits.PLOTTED_STATES)  # by default the first few
     plane: list[Name] = Field([], max_length=2)  # the two states of the path
     tuning: int = Field(0, ge=0)  # the number of the filter that the sliders apply to; 0 for all
-    stations: dict[Name, Pair] = Field({}, max_length=24)  # points marked in that plane
+    stations: dict[Name, Pair] = Field({}, max_length=limits.STATIONS)  # marked in that plane
     study: StudyView = StudyView()
     editor: Editor = Editor()
     typed: Typed = Typed()

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 
+from .. import limits
 from ..compiler import Array, Number, exp, log, maximum, power, require, where
 from ..errors import unknown
 from ..linalg import Matrix, Vector, identity, log_normal, mahalanobis, symmetric, wrapped
@@ -13,7 +14,6 @@ from ..options import Option
 from . import gaussian
 from .gaussian import Gaussian
 
-_MOST_MEMBERS = 16
 _NOISE_FACTORS, _PARAMETER_FACTORS = (0.1, 1.0, 10.0), (0.5, 1.0, 2.0)
 
 Parameters = Annotated[
@@ -191,8 +191,8 @@ def objection(model: Model, options: Options) -> str | None:
     if names and len(options.values) % len(names):
         return f"values needs {len(names)} numbers for each member"
     values = member_values(model, options)
-    if len(values) > _MOST_MEMBERS:
-        return f"a bank may have {_MOST_MEMBERS} members at most"
+    if len(values) > limits.BANK_MEMBERS:
+        return f"a bank may have {limits.BANK_MEMBERS} members at most"
     if not names and values.min() < 0:
         return "a factor on the noise cannot be negative"
     if len(options.priors) not in (0, len(values)) or not all(options.priors):

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from .. import limits
 from ..compiler import Array, Number, finite, map_rows, require, sqrt
 from ..linalg import Matrix, Vector, cholesky, divide, solve_spd, symmetric, wrapped
 from ..method import Innovation
 from ..model import Model, Motion, Row, Sensor
 from ..model.integrate import integrate, tolerance
 
-MOST_NUMBERS = 20_000_000  # points times the states, or times the measurements
 # The bias that one part of a gap may have, as a share of the σ that it is judged against: that of
 # the part's own noise, plus this share of the cloud's.
 _BIAS, _OF_CLOUD = 0.002, 0.1
@@ -30,7 +30,7 @@ def drawn(model: Model, covariance: Matrix, count: int) -> Array:
 
 
 def too_large(model: Model, count: float) -> str | None:
-    most = MOST_NUMBERS // max(len(model.x0), len(model.Q), len(model.R))
+    most = limits.CLOUD_NUMBERS // max(len(model.x0), len(model.Q), len(model.R))
     return f"a model of this size may have {most:,} points at most" if count > most else None
 
 

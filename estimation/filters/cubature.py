@@ -5,6 +5,7 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
+from .. import limits
 from ..compiler import Array, Number, floor, where, while_loop
 from ..linalg import Matrix, Vector, cholesky, symmetric
 from ..method import Card, Family, Innovation, Method
@@ -14,7 +15,6 @@ from . import gaussian, unscented
 from .gaussian import Gaussian
 from .unscented import Regression
 
-MOST_POINTS = 20_000
 # With these the unscented transform's centre has no weight, which leaves the cubature rule.
 CUBATURE = unscented.Options(alpha=1.0, beta=0.0, kappa=0.0)
 
@@ -99,9 +99,10 @@ def update(belief: Gaussian, sensor: Sensor, options: Options) -> tuple[Gaussian
 
 def objection(model: Model, options: Options) -> str | None:
     n = len(model.x0)
-    if options.order**n <= MOST_POINTS or model.equations.linear:
+    if options.order**n <= limits.QUADRATURE_POINTS or model.equations.linear:
         return None
-    return f"order {options.order} in {n} states needs more than the {MOST_POINTS:,} points allowed"
+    allowed = f"the {limits.QUADRATURE_POINTS:,} points allowed"
+    return f"order {options.order} in {n} states needs more than {allowed}"
 
 
 def cubature_predict(belief: Gaussian, motion: Motion, options: Any) -> Gaussian:

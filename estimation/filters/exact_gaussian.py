@@ -4,6 +4,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from .. import limits
 from ..compiler import Array, map_rows
 from ..density.bayes import condition, exact_measurement
 from ..density.fit import fit, normal
@@ -13,8 +14,6 @@ from ..model import Model, Motion, Row, Sensor
 from ..options import Option
 from . import gaussian, unscented
 from .gaussian import Gaussian
-
-_MOST_MEASURED = 3
 
 
 class Options(NamedTuple):
@@ -74,8 +73,9 @@ def _closed_form(model: Model) -> bool:
 def objection(model: Model, options: Options) -> str | None:
     if _closed_form(model):
         return None
-    if (count := len(_measured(model))) > _MOST_MEASURED:
-        return f"its integrals cover {_MOST_MEASURED} states, and the measurements involve {count}"
+    if (count := len(_measured(model))) > limits.INTEGRATED_STATES:
+        most = limits.INTEGRATED_STATES
+        return f"its integrals cover {most} states, and the measurements involve {count}"
     return exact_measurement(model)
 
 

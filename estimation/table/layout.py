@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from .. import limits
 from ..section import Real, Section
 
 
@@ -15,4 +16,4 @@ class Layout(Section):
     decimal: Literal[".", ","] | None = None
     dates: Literal["day-first", "month-first", "year-first"] | None = None
     time_unit: Literal["ns", "us", "ms", "s", "min", "h", "d"] | None = None
-    missing: list[Real] = Field([], max_length=16)  # numbers that stand for "no value"
+    missing: list[Real] = Field([], max_length=limits.MISSING_MARKS)  # these mean "no value"

@@ -13,11 +13,9 @@ from .opening import open_data, open_experiment
 from .update import from_link, opened, sentence, update
 from .visit import Page, Request
 
-_LARGEST_REQUEST = 8 * 2**20
-
 
 def attach(server: flask.Flask, pages: Mapping[str, Page]) -> None:
-    server.config["MAX_CONTENT_LENGTH"] = _LARGEST_REQUEST + 2 * limits.UPLOAD_BYTES
+    server.config["MAX_CONTENT_LENGTH"] = limits.REQUEST_BYTES + 2 * limits.UPLOAD_BYTES
 
     @server.post("/_update")
     def _update() -> flask.Response:
@@ -74,8 +72,8 @@ def _request() -> Request:
     """The body is JSON, or a form that has it as one of its files."""
     files = flask.request.files
     body = files["request"].read() if "request" in files else flask.request.get_data()
-    if len(body) > _LARGEST_REQUEST:
-        raise InputError("", f"the request is over {_LARGEST_REQUEST >> 20} MB")
+    if len(body) > limits.REQUEST_BYTES:
+        raise InputError("", f"the request is over {limits.REQUEST_BYTES >> 20} MB")
     if "upload" in files:
         uploads.keep(files["upload"].read())
     try:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from pydantic import Field
 
-from estimation import Experiment, InputError
+from estimation import Experiment, InputError, limits
 from estimation.section import Pair, Section
 
 from .actions import Action
@@ -40,7 +40,7 @@ class Request(Section):
 
     path: str = "/"
     query: str = ""
-    edits: list[Edit] = Field([], max_length=100)
+    edits: list[Edit] = Field([], max_length=limits.REQUEST_EDITS)
     dragging: bool = False
     opened: list[str] = []  # folds and dialogs
     shown: dict[str, str] = {}  # the fingerprint of what each region shows
