@@ -1,6 +1,6 @@
 """A density carried by a one-to-one map: p′(z) = p(x) / |det ∂z/∂x|, where x maps to z."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -40,6 +40,7 @@ def _along(
     x: Vector,
     span: Number,
     sigma: Vector,
+    landmarks: Callable[[Number], Iterable[Number]] = lambda s: (),
 ) -> tuple[Vector, Number]:
     """Follow a velocity for a time of either sign: the end, and the log of the gain in volume."""
     sign = where(span < 0, -1.0, 1.0)
@@ -57,14 +58,20 @@ def _along(
         square = relative_square(error[0], scale + abs(old[0] - x)) + (error[1][0] / 10) ** 2
         return (new, steps + 1.0), square
 
+    def ahead(s: Number) -> list[Number]:
+        return [sign * time for time in landmarks(sign * s)]
+
     start: Parts = (x, np.zeros(1))
-    (end, gain), _ = integrate(attempt, (start, 0.0), 0.0, abs(span))
+    (end, gain), _ = integrate(attempt, (start, 0.0), 0.0, abs(span), ahead)
     return end, gain[0]
 
 
 def _drifted(given: tuple[Model, Row, Number, Number, Vector], x: Vector) -> tuple[Vector, Number]:
     model, row, t, span, sigma = given
-    return _along(lambda y, s: drift(Motion(model, row), y, t + s), x, span, sigma)
+    motion = Motion(model, row)
+    return _along(
+        lambda y, s: drift(motion, y, t + s), x, span, sigma, lambda s: motion.landmarks(t + s)
+    )
 
 
 def _kicked(given: tuple[Model, Row, Number, Vector, Vector], item: Any) -> tuple[Vector, Number]:

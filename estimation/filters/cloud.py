@@ -120,7 +120,7 @@ def _diffused(points: Array, P: Matrix, motion: Motion) -> Array:
         # It grows as h^1.5, and `integrate` expects a square that grows as h^8.
         return new.T, tolerance() ** 2 * share ** (8 / 1.5)
 
-    return integrate(attempt, points, motion.row.since, motion.gap)
+    return integrate(attempt, points, motion.row.since, motion.gap, motion.landmarks)
 
 
 def _part(given: tuple[Model, Row], item: tuple[Vector, Matrix, Vector]) -> tuple[Vector, Number]:

@@ -8,6 +8,7 @@ import sympy
 from ..errors import InputError, under
 from .formulas import Formulas, Scope
 from .functions import Atan2, Floor, Max, Min, Mod, Sign, Where
+from .landmarks import times_to_landmarks
 from .parse import NAME, RESERVED, parse
 
 Named = tuple[tuple[str, str], ...]
@@ -94,6 +95,11 @@ class Equations:
     def autonomous(self) -> bool:
         """Whether the dynamics leave t out."""
         return not any(part and sympy.Symbol("t") in part.uses for part in (self.f, self.G))
+
+    @cached_property
+    def landmarks(self) -> Formulas:
+        """The times from t to where an integration step must end."""
+        return times_to_landmarks(self.scope, [part for part in (self.f, self.G) if part])
 
     @property
     def linear(self) -> bool:

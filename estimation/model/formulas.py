@@ -31,7 +31,7 @@ class Scope:
         self.arguments = [*self.states, *map(sympy.Symbol, others)]
         self.definitions: dict[sympy.Symbol, sympy.Expr] = {}
         self._uses = {symbol: frozenset([symbol]) for symbol in self.arguments}
-        self._slopes = {(state, state): sympy.S.One for state in self.states}
+        self._slopes = {(state, state): sympy.S.One for state in self.arguments}
 
     def define(self, symbol: sympy.Symbol, expression: sympy.Expr) -> None:
         self.definitions[symbol] = expression

@@ -1,6 +1,6 @@
 """Adaptive Runge-Kutta integration, so that nobody has to pick an integration step."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -71,11 +71,16 @@ class _Progress(NamedTuple):
 
 
 def integrate(
-    attempt: Callable[[T, Number, Number], tuple[T, Number]], value: T, start: Number, gap: Number
+    attempt: Callable[[T, Number, Number], tuple[T, Number]],
+    value: T,
+    start: Number,
+    gap: Number,
+    landmarks: Callable[[Number], Iterable[Number]] = lambda t: (),
 ) -> T:
     """Carry `value` across the gap, trying it in one step first.
 
     `attempt(value, t, h)` returns the value a step h later and its squared relative error.
+    No step from t passes over any of the times that `landmarks(t)` puts ahead of it.
     """
     allowed = tolerance()
 
@@ -86,17 +91,22 @@ def integrate(
             f"prediction needed over {limits.INTEGRATOR_STEPS:,} integration steps: "
             "the state is running away, or the model is too stiff for this gap",
         )
-        proposal, square = attempt(value, start + (gap - left), h)
         # At a jump in f, or where a value starts from zero, no step has a small *relative* error.
         # One this short is within the tolerance of the whole gap whatever happens in it.
         shortest = allowed * gap
+        t, wanted = start + (gap - left), h
+        for ahead in landmarks(t):
+            least = maximum(shortest, 2 * float(finfo().eps) * abs(t))
+            h = where(ahead >= 0, minimum(h, maximum(ahead, least)), h)
+        proposal, square = attempt(value, t, h)
         accepted = (square <= allowed**2) | (h <= shortest)
         left = where(accepted, left - h, left)
 
         def resized(square: Number) -> Number:
             factor = 0.8 / sqrt(sqrt(sqrt(square / allowed**2)))
             factor = minimum(where(factor > 0.2, factor, 0.2), 5.0)
-            return minimum(maximum(h * factor, shortest), left)
+            size = h * factor if h is wanted else where(accepted & (h < wanted), wanted, h * factor)
+            return minimum(maximum(size, shortest), left)
 
         following = when(left > 0, resized, square, h)
         return where(accepted, proposal, value), _Progress(left, following, attempts + 1.0)

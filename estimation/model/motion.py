@@ -58,6 +58,10 @@ class Motion:
         """G Q Gᵀ: a spectral density if time is continuous, else a covariance."""
         return self.model.process_noise(x, t, self.row.held)
 
+    def landmarks(self, t: Number) -> Vector:
+        """The times from t to where the dynamics may do something sudden, whatever the state."""
+        return self.model.evaluate(self.model.equations.landmarks, self.model.x0, t, self.row.held)
+
     def difference(self, a: Array, b: Array) -> Array:
         """a − b, for states that the dynamics may have put on two sides of an angle's cut."""
         return wrapped(a - b, self.model.equations.state_cuts)
@@ -75,7 +79,7 @@ class Motion:
             require(finite(old), _NOT_FINITE)
             return new, relative_square(error, self._size(x, old, new, t, h))
 
-        return integrate(attempt, x, self.row.since, self.gap)
+        return integrate(attempt, x, self.row.since, self.gap, self.landmarks)
 
     def linearised(self, x: Vector, P: Matrix, points: Array | None = None) -> Transition:
         """The dynamics about the path from x. P only says which errors in Φ matter.
@@ -128,7 +132,8 @@ class Motion:
                 ).sum()
             return _SoFar(new, after, 1.0), square
 
-        return self._sparse(integrate(attempt, _SoFar(still, variances, 0.0), t0, self.gap)[0])
+        begin = _SoFar(still, variances, 0.0)
+        return self._sparse(integrate(attempt, begin, t0, self.gap, self.landmarks)[0])
 
     def _sparse(self, step: Transition, diagonal: float = 1.0) -> Transition:
         """The same, with what the equations fix made constant, for compiled code to leave out."""
@@ -179,7 +184,7 @@ class Motion:
             return new, square + relative_square(error[1].diagonal(), variances)
 
         start: Parts = (x, P)
-        x_new, P_new = integrate(attempt, start, self.row.since, self.gap)
+        x_new, P_new = integrate(attempt, start, self.row.since, self.gap, self.landmarks)
         return x_new, P_new
 
     def _size(self, start: Vector, old: Vector, new: Vector, t: Number, h: Number) -> Vector:

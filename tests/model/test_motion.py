@@ -44,6 +44,30 @@ def test_a_jump_in_the_dynamics():
     assert_allclose(x, [0.63**2, 1.26], rtol=1e-7)
 
 
+@pytest.mark.parametrize(
+    ("forcing", "area"),
+    [
+        ("where(t > 4 and t < 4.1, 1, 0)", 0.1),
+        ("where(abs(t - 4.5) < 0.5, 1, 0)", 1),
+        ("max(0, 1 - abs(9 - 2*t))", 0.5),
+        ("exp(-20*(t - 4.5)^2)", np.sqrt(np.pi / 20)),
+        ("where(mod(t - 0.35, 1) < 0.05, 1, 0)", 0.5),
+        ("where(mod(0.4 - t, 1) < 0.05, 1, 0)", 0.5),
+        ("cos(8*pi*t)", 0),
+    ],
+)
+def test_no_step_passes_over_a_pulse_or_a_whole_wave(forcing, area):
+    x, _ = predicted(10, [forcing], x0=[1])
+    assert_allclose(x, 1 + area, rtol=1e-6)
+
+
+@pytest.mark.parametrize("method", ["ukf", "second-order", "enkf", "pf", "exact"])
+def test_every_way_to_predict_meets_a_burn_between_measurements(method):
+    burn = {"parameters": {"at": 4}, "definitions": {"late": "t - at"}, "P0": [1e-6], "Q": [0]}
+    x, _ = predicted(10, ["where(late > 0 and late < 1, 1, 0)"], method, **burn)
+    assert_allclose(x, 1, rtol=1e-3)
+
+
 @pytest.mark.parametrize("method", ["ekf", "ukf", "second-order"])
 def test_settling_at_an_equilibrium_does_not_stall_the_integrator(method):
     x, _ = predicted(
