@@ -162,3 +162,9 @@ def test_a_busy_port_gets_a_message(capsys):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert main(["--no-browser", "--port", str(taken.getsockname()[1])]) == 2
     assert "Choose another with --port" in capsys.readouterr().err
+
+
+def test_a_failure_in_the_first_row_names_the_derivative_at_fault(folder, capsys):
+    (folder / "walk.toml").write_text(WALK.replace('y = "x"', 'y = "sqrt(x)"'))
+    assert run(folder) == 0
+    assert "the derivative of y's equation by x is not finite at x0" in capsys.readouterr().err

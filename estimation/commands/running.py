@@ -10,6 +10,7 @@ from pathlib import Path
 
 from .. import export
 from ..analysis.cluster import cluster
+from ..editing.finite import not_finite
 from ..errors import InputError
 from ..experiment import Experiment, load
 from ..files import write_all
@@ -98,6 +99,12 @@ def _notices(result: Result) -> list[str]:
         for outcome in result.outcomes
         for failure in outcome.track.failures.values()
     ]
+    causes = (
+        not_finite(outcome.track.filter.model, result.sample.timeline)
+        for outcome in result.outcomes
+        if any(failure.row == 0 for failure in outcome.track.failures.values())
+    )
+    notices += dict.fromkeys(_printable(f"{cause}.") for cause in causes if cause)
     verdicts = (outcome.gate_verdict(result.sample.timeline.t) for outcome in result.outcomes)
     notices += [_printable(verdict) for verdict in verdicts if verdict]
     for failure in result.sample.blown_up.values():
