@@ -10,7 +10,7 @@ from . import limits
 from .compiler import Array
 from .data import Given
 from .errors import InputError
-from .model import Row
+from .model import Model, Row
 
 _ON_GRID = 1e-6  # of a step: how far a time, as rounded in a file, may lie from a discrete step
 
@@ -23,6 +23,7 @@ class Timeline:
     t: Array
     gap: Array  # since the row before
     u: Array
+    inputs: tuple[str, ...] = ()  # the names of u's columns
 
     @classmethod
     def regular(cls, start: float, dt: float, steps: int) -> Self:
@@ -44,6 +45,11 @@ class Timeline:
         gap = np.diff(t, prepend=start)
         # A float holds seconds since 1970 to a quarter of a microsecond: the rest is round-off.
         return cls(start, t, gap.round(6) if start >= 1e9 and t[-1] < 2**32 else gap, u)
+
+    def inputs_of(self, model: Model) -> Array:
+        """The inputs that a model has, in its own order."""
+        names = model.equations.text.inputs
+        return self.u if names == self.inputs else self.u[:, [self.inputs.index(n) for n in names]]
 
     def rows(self, y: Array, sigma: Array | None = None) -> Row:
         """The rows for `scan`, given measurements with axes (run, row, component)."""

@@ -40,7 +40,7 @@ def job_for(
     own = None
     y, sigma, arrives, u = _received(filter, sample)
     if u is not timeline.u:
-        timeline = replace(timeline, u=u)
+        timeline = replace(timeline, u=u, inputs=model.equations.text.inputs)
     if not model.equations.continuous and sample.experiment.data is not None:
         timeline, own = timeline.by_steps(model.dt, sample.lines)
         y = _spread(y, own, len(timeline.t))
@@ -97,13 +97,11 @@ def seen_by(filter: Filter, sample: Sample) -> Array:
 
 def _received(filter: Filter, sample: Sample) -> tuple[Array, Array | None, Array | None, Array]:
     """y, its σ, the rows in which it arrives, and the inputs, in the filter's own order."""
-    world, u = sample.experiment.model, sample.timeline.u
+    world, u = sample.experiment.model, sample.timeline.inputs_of(filter.model)
     measured = (sample.y, sample.sigma, sample.arrival)
     if list(filter.spec.measurements) != list(world.measurements):
         chosen = [list(world.measurements).index(name) for name in filter.spec.measurements]
         measured = tree_map(lambda values: values[..., chosen], measured)
-    if filter.spec.inputs != world.inputs:
-        u = u[:, [world.inputs.index(name) for name in filter.spec.inputs]]
     y, sigma, arrival = measured
     arrives = None if arrival is None else arrival_rows(sample.timeline.t, arrival)
     # A smoother works after the event, when every measurement is in its place.

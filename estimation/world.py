@@ -1,6 +1,6 @@
 """The measurements of an experiment, simulated or given, with the truth where it is known."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -62,6 +62,7 @@ def _simulated(experiment: Experiment, runs: range) -> Sample:
 def _given(experiment: Experiment, given: Given) -> Sample:
     spec, schedule = experiment.model, experiment.schedule
     timeline = Timeline.of_data(given, schedule.start, schedule.dt, schedule.forecast)
+    timeline = replace(timeline, inputs=tuple(spec.inputs))
     y, sigma, truth, arrival = tree_map(
         lambda a: np.pad(a, ((0, schedule.forecast), (0, 0)), constant_values=np.nan),
         (given.y, given.sigma, given.truth, given.arrival),

@@ -119,3 +119,14 @@ def test_sigma_between_measurements_is_the_closed_form():
         experiment.resolved_filters[0], estimation.sample(experiment), between=3
     ).between
     assert_allclose(between.P[0, 0, :, 0, 0], 10 + between.t[0, 0] ** 2)
+
+
+def test_a_filter_with_some_of_the_inputs_finds_them_by_name():
+    walk = small.experiment("kf", [0]).changed(
+        model={"inputs": ["a", "b"], "outputs": {"sum": "x + b"}, "true_x0": [1]},
+        data={"values": {"t": [1], "y": [0], "a": [5], "b": [7]}},
+        filters=[{"method": "kf", "inputs": ["b"]}],
+    )
+    outcome = estimation.run(walk).outcomes[0]
+    assert outcome.series["sum"].estimate.item() == 7
+    assert outcome.scores.rmse["sum"] == 1

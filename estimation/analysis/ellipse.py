@@ -22,10 +22,7 @@ def ellipse(x: Vector, P: Matrix, radius: float, points: int = 49) -> Array:
 def marginal(track: Track, timeline: Timeline, row: int, names: list[str]) -> tuple[Vector, Matrix]:
     """The first run's mean and covariance of these states or, to first order, derived outputs."""
     model, x = track.filter.model, track.record.x[0, row]
-    equations, at = (
-        model.equations,
-        (timeline.t[row], timeline.u[row, : len(track.filter.spec.inputs)]),
-    )
+    equations, at = model.equations, (timeline.t[row], timeline.inputs_of(model)[row])
     values, slopes = x, identity(len(x))
     if equations.outputs:
         with np.errstate(all="ignore"):

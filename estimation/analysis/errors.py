@@ -62,7 +62,7 @@ def series(
 
 def outputs(model: Model, timeline: Timeline, x: Array, P: Array) -> tuple[Array, Array]:
     """Derived outputs and their first-order σ, for states with axes (run, row, state)."""
-    u = timeline.u[None, :, : len(model.equations.text.inputs)]
+    u = timeline.inputs_of(model)[None]
     value, sigma = scan(_output, model, (), (x, P, timeline.t[None], u)).out
     return value, sigma
 

@@ -47,7 +47,7 @@ def compare(track: Track, sample: Sample, truths: dict[str, Array]) -> tuple[Com
     """The fixed values and the rows of a scan over `terms`."""
     model, record, timeline = track.filter.model, track.record, sample.timeline
     known = {i: truths[name] for i, name in enumerate(quantities(model)) if name in truths}
-    u = timeline.u[None, :, : len(model.equations.text.inputs)]
+    u = timeline.inputs_of(model)[None]
     truth = tuple(known.values())
     rows = Compared(record.x, record.P, record.nis, record.dof, timeline.t[None], u, truth)
     return Comparison(model, tuple(known)), rows

@@ -9,7 +9,7 @@ from ..timeline import Timeline
 
 def not_finite(model: Model, timeline: Timeline) -> InputError | None:
     """The first such fault at x0. It is no error: filters that use no derivative may still run."""
-    equations, u = model.equations, timeline.u[0]
+    equations, u = model.equations, timeline.inputs_of(model)[0]
     for key, formulas, names, t in (
         ("dynamics", equations.f, equations.states, timeline.start),
         ("measurements", equations.h, equations.measurements, timeline.t[0]),
