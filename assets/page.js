@@ -57,7 +57,7 @@
         const text = source[element.dataset[kind]] ?? "";
         if (element.textContent === text) continue;
         element.textContent = text;
-        if (element.matches(".changes, .words *")) element.title = text;
+        if (element.matches(".changes, .pinned, .words *")) element.title = text;
       }
     }
     if (focused && document.activeElement === document.body) document.querySelector(focused)?.focus();

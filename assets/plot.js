@@ -52,8 +52,9 @@
       const { clientWidth: width, clientHeight: height } = graph();
       anchor.href = await Plotly.toImage(graph(), { format, width, height, scale: format === "png" ? 2 : 1 });
     } else {
-      const response = await lab.session.post(`/_download/${name}`, { query: lab.session.query() });
-      anchor.href = URL.createObjectURL(await response.blob());
+      const { path, query } = lab.session.request();
+      const file = stem === "report" ? lab.report() : (await lab.session.post(`/_download/${name}`, { path, query })).blob();
+      anchor.href = URL.createObjectURL(await file);
       setTimeout(() => URL.revokeObjectURL(anchor.href), 60000);
     }
     anchor.click();
@@ -67,7 +68,11 @@
       document.getElementById("stage").focus();
     }
     const name = target.dataset?.download;
-    if (name) download(name).catch((error) => lab.page.say(error.message));
+    if (name) {
+      const menu = target.closest("details");
+      menu.ariaBusy = true;
+      download(name).catch((error) => lab.page.say(error.message)).finally(() => (menu.ariaBusy = null));
+    }
     for (const menu of document.querySelectorAll("details.menu[open]")) {
       if (!menu.firstChild.contains(target)) menu.open = false;
     }
@@ -80,5 +85,5 @@
     menu.firstChild.focus();
   });
 
-  lab.plot = { axes, draw };
+  lab.plot = { axes, draw, described };
 })();

@@ -7,6 +7,8 @@
   let path = location.pathname, query = location.search.slice(1);
   let edits = new Map(), wanted = false, busy = false, dragging = false, visits = 0, work = null, quiet;
 
+  const current = () => ({ path, query, opened: [...opened], axes: lab.plot.axes, work });
+
   function ask() {
     wanted = true;
     if (!busy) pump();
@@ -22,8 +24,8 @@
       // So a slider that passes through zero loses nothing, and round-off does not build up.
       edits = dragging ? new Map(sent) : new Map();
       const request = {
-        path, query, dragging, opened: [...opened], edits: [...sent.values()],
-        shown: lab.page.shown, axes: lab.plot.axes, work, look: lab.look(), origin: location.origin,
+        ...current(), dragging, edits: [...sent.values()],
+        shown: lab.page.shown, look: lab.look(), origin: location.origin,
       };
       let reply;
       try {
@@ -141,7 +143,7 @@
   });
 
   Object.assign(lab, {
-    session: { ask, edit, toggle, post, follow, query: () => query },
+    session: { ask, edit, toggle, post, follow, request: current, query: () => query },
     start: () => void ask(),
     widgets() {
       for (const { id, value } of window.dash_clientside.callback_context.inputs_list[0]) {

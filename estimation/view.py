@@ -1,6 +1,6 @@
 """The `[view]` section: how the dashboard shows an experiment. It changes no result."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -29,6 +29,7 @@ class View(Section):
     editor: Editor = Editor()
     typed: Typed = Typed()
     played: int = Field(0, ge=0)  # how many steps the Run page shows; 0 for all
+    pinned: dict[str, Any] = {}  # an experiment's keys; its curves are drawn faintly
     step: StepView = StepView()
     density: DensityView = DensityView()
     covariance: CovarianceView = CovarianceView()

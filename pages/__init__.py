@@ -2,20 +2,33 @@
 
 from dash import Dash
 
-from . import covariance, data, density, diagnose, lessons, model, monte_carlo, run, step, tune
+from . import (
+    covariance,
+    data,
+    density,
+    diagnose,
+    exports,
+    lessons,
+    model,
+    monte_carlo,
+    run,
+    step,
+    tune,
+)
 from .shared import routes, shell
+from .shared.pins import pinnable
 from .shared.update import update
 from .shared.visit import Request
 
 PAGES = {
     page.path: page
     for page in (
-        run.PAGE,
+        pinnable(run.PAGE),
         step.PAGE,
         density.PAGE,
         monte_carlo.PAGE,
-        diagnose.PAGE,
-        covariance.PAGE,
+        pinnable(diagnose.PAGE, lambda shown: {"diagnose": {"measurement": shown.work}}),
+        pinnable(covariance.PAGE),
         tune.PAGE,
         lessons.PAGE,
         model.PAGE,
@@ -27,6 +40,7 @@ PAGES = {
 def attach(app: Dash) -> None:
     shell.attach(app)
     routes.attach(app.server, PAGES)
+    exports.attach(app.server, PAGES)
 
 
 def warm_up() -> None:

@@ -69,7 +69,7 @@ def objection(experiment: Experiment) -> str | None:
     return None
 
 
-def _setting(experiment: Experiment) -> Setting:
+def setting_of(experiment: Experiment) -> Setting:
     view, exact, world = (
         experiment.view.density,
         exact_filter(experiment),
@@ -93,7 +93,7 @@ def _player(setting: Setting) -> player.Player:
 
 
 def toolbar(visit: Visit) -> list[Item]:
-    view, setting = visit.experiment.view.density, _setting(visit.experiment)
+    view, setting = visit.experiment.view.density, setting_of(visit.experiment)
     items: list[Item] = [_player(setting)]
 
     def add(key: str, label: str, value: Any, options: Sequence[tuple[Any, str]]) -> None:
@@ -114,7 +114,7 @@ def _filters(experiment: Experiment, setting: Setting) -> list[tuple[Filter, Sty
     others = [
         (filter, style)
         for filter, style in zip(ticked, styles(ticked), strict=True)
-        if filter is not exact and not _left_out(filter, setting.state)
+        if filter is not exact and not left_out(filter, setting.state)
     ]
     if not setting.two_calculi:
         return [(exact, EXACT), *others]
@@ -127,7 +127,7 @@ def _filters(experiment: Experiment, setting: Setting) -> list[tuple[Filter, Sty
     return [(both[0], EXACT), (both[1], _OTHER_CALCULUS), *others]
 
 
-def _left_out(filter: Filter, state: str) -> str:
+def left_out(filter: Filter, state: str) -> str:
     if filter.method.family is Family.SMOOTHER:
         return "a smoother also uses later measurements"
     return filter.objection or (
@@ -167,7 +167,7 @@ def _scene(setting: Setting, filters: list[tuple[Filter, Style]], runs: list[Den
 
 def screen(visit: Visit) -> Screen:
     experiment, request = visit
-    setting = _setting(experiment)
+    setting = setting_of(experiment)
     exact, world, state, rows, position = setting
     filters, row = _filters(experiment, setting), rows[position - 1]
     below, texts = notes(experiment)
@@ -192,7 +192,7 @@ def screen(visit: Visit) -> Screen:
     frame = (experiment.scenario, experiment.preset, "density", state, setting.predicting, row)
     sheet = Sheet(request, frame)
     density_view.draw(sheet, scene, row, exact.spec, state)
-    gone = [(f.label, why) for f in experiment.resolved_filters if (why := _left_out(f, state))]
+    gone = [(f.label, why) for f in experiment.resolved_filters if (why := left_out(f, state))]
     texts |= _cells(scene, row) | {"hint": _verdict(scene, row)}
     texts["density.left"] = " ".join(f"{label} is left out: {why}." for label, why in gone)
     named = [(f.label, f.style) for f in scene.filters]

@@ -68,7 +68,7 @@ def _rankable(experiment: Experiment) -> dict[str, str]:
     return {name: title for name, title in quantities(experiment).items() if name in truths}
 
 
-def _rank(experiment: Experiment) -> str | None:
+def ranked_by(experiment: Experiment) -> str | None:
     names, wanted = _rankable(experiment), experiment.view.study.rank
     return wanted if wanted in names else next(iter(names), None)
 
@@ -90,7 +90,7 @@ def toolbar(visit: Visit) -> list[Item]:
     ]
     if len(names) > 1:
         write = at("view", "study", "rank")
-        items.append(Choice("study.rank", "Rank by", _rank(experiment), write, names, "menu"))
+        items.append(Choice("study.rank", "Rank by", ranked_by(experiment), write, names, "menu"))
     if view.study.plot in ("bias", "percentiles", "consistency"):
         items.append(Choice("range", "Range", view.range, at("view", "range"), RANGES))
     if view.study.plot in ("rms", "bias", "percentiles") and (len(names) > 3 or view.states):
@@ -107,7 +107,7 @@ def screen(visit: Visit) -> Screen:
         hint = "".join(reasons) + "Tick a filter to see how it does over many runs."
         return Screen(blank(visit.request), texts={"hint": hint})
 
-    progress, rank = studies.progress(visit), _rank(experiment)
+    progress, rank = studies.progress(visit), ranked_by(experiment)
     stage = progress.stage
     rank = rank if stage is None or rank in stage.study.plan.names else None
     summary, texts = table(visit, progress, rank)

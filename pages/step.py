@@ -47,7 +47,7 @@ def objection(experiment: Experiment) -> str | None:
     return None if _applicable(experiment) else "Tick a filter that applies, to step through it."
 
 
-def _chosen(experiment: Experiment) -> Chosen:
+def chosen(experiment: Experiment) -> Chosen:
     view, filters, sample = (
         experiment.view.step,
         _applicable(experiment),
@@ -81,7 +81,7 @@ def _setting(key: str) -> Write:
 
 def toolbar(visit: Visit) -> list[Item]:
     experiment = visit.experiment
-    view, (number, filter, row, states, measurement) = experiment.view.step, _chosen(experiment)
+    view, (number, filter, row, states, measurement) = experiment.view.step, chosen(experiment)
     known = filter.model.equations
     filters = [(i, f.label) for i, f in _applicable(experiment).items()]
     items: list[Item] = [
@@ -131,7 +131,7 @@ def _walk(filter: Filter, world: compute.World, row: int) -> tuple[Walk | None, 
 def screen(visit: Visit) -> Screen:
     experiment, request = visit
     view, world = experiment.view.step, compute.world(experiment)
-    _, filter, row, names, measurement = _chosen(experiment)
+    _, filter, row, names, measurement = chosen(experiment)
     t, updated = world.sample.timeline.t, view.stage == "update"
     below, texts = notes(experiment)
     when = f"{view.stage} {row + 1:,} of {len(t):,}, t = {short(float(t[row]), 6)}"

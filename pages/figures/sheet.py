@@ -19,6 +19,12 @@ _LEGEND_ROW, _LEGEND_KEY, _LETTER = 20, 46, 7.0  # pixels
 _FONT = 'Inter, system-ui, -apple-system, "Segoe UI", Roboto, "Helvetica Neue", Arial, sans-serif'
 
 
+class Figure(dict[str, Any]):
+    """What Plotly draws, with the sheet that it came from."""
+
+    sheet: "Sheet"
+
+
 class Sheet:
     """Panels fill the columns from the top. Those with the same x title share their x axis."""
 
@@ -40,7 +46,8 @@ class Sheet:
     def figure(self) -> dict[str, Any]:
         count = len(self.panels)
         columns = self.columns or (1 if count <= 4 else 2 if count <= 8 else 3)
-        columns = 1 if self._width < _NARROW else columns
+        narrow = self._width < _NARROW
+        columns = 1 if narrow else columns
         rows = max(1, -(-count // columns))
         traces: list[Trace] = []
         drawn: dict[str, list[float]] = {}
@@ -63,13 +70,13 @@ class Sheet:
                 "showticklabels": labelled,
                 "zeroline": False,
                 **({"matches": f"x{_suffix(leader)}"} if leader != i else {}),
-                **panel.x_axis,
+                **_own(panel.x_axis, narrow),
             }
             layout[f"yaxis{n}"] = _axis(panel.y_title, y_range, panel.scale) | {
                 "domain": _cell(rows - 1 - row, rows, gap),
                 "anchor": f"x{n}",
                 **(_symlog_ticks(panel, y_range) if panel.scale == "symlog" else {"nticks": 7}),
-                **panel.y_axis,
+                **_own(panel.y_axis, narrow),
             }
             if panel.heading:
                 layout["annotations"].append(_heading(panel.heading, n))
@@ -86,7 +93,8 @@ class Sheet:
         if layout["showlegend"]:
             more = _legend_rows(names, self._width - margin["l"] - margin["r"]) - 1
             layout["margin"] = margin | {"t": margin["t"] + _LEGEND_ROW * more}
-        figure: Any = dressed({"data": traces, "layout": layout}, self._look)
+        figure = Figure(dressed({"data": traces, "layout": layout}, self._look))
+        figure.sheet = self
         fingerprint = zlib.crc32(orjson.dumps(figure, option=orjson.OPT_SERIALIZE_NUMPY))
         figure["layout"]["meta"] = {
             "frame": self.frame,
@@ -117,6 +125,12 @@ def blank(request: Request) -> dict[str, Any]:
     sheet = Sheet(request, None)
     sheet.layout = {"xaxis": {"visible": False}, "yaxis": {"visible": False}}
     return sheet.figure()
+
+
+def _own(axis: dict[str, Any], narrow: bool) -> dict[str, Any]:
+    """A page's own arrangement of panels gives way to the single column."""
+    placing = ("domain", "showticklabels", "title") if narrow and "domain" in axis else ()
+    return {key: value for key, value in axis.items() if key not in placing}
 
 
 def _suffix(i: int) -> str:

@@ -20,6 +20,12 @@ def _choose_scenario(experiment: Experiment, document: Document, name: Any) -> N
 def _reset(experiment: Experiment, document: Document, _: Any) -> None:
     document.clear()
     document.update(origin.preset_of(experiment).document())
+    keep_pin(experiment, document)
+
+
+def keep_pin(experiment: Experiment, document: Document) -> None:
+    if experiment.view.pinned:
+        document.setdefault("view", {})["pinned"] = experiment.view.pinned
 
 
 def _reseed(experiment: Experiment, document: Document, _: Any) -> None:

@@ -16,7 +16,8 @@ from .controls import aria, data, does
 from .visit import EMPTY, Region, Visit
 
 
-def dialog(visit: Visit) -> Region:
+def dialog(visit: Visit, link: str) -> Region:
+    """`link` is the path and query of this view."""
     experiment, opened = visit.experiment, visit.request.opened
     if "gallery" in opened:
         return Region(("gallery", experiment.scenario), lambda: _gallery(experiment))
@@ -24,7 +25,7 @@ def dialog(visit: Visit) -> Region:
         chosen = [spec.method for spec in experiment.filters]
         return Region(("picker", experiment.common, chosen), lambda: _picker(experiment, chosen))
     if "share" in opened:
-        content = share.content(visit)
+        content = share.content(visit, link)
         return Region(content, lambda: framed("share", "Share this view", content))
     return EMPTY
 

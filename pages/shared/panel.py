@@ -16,6 +16,7 @@ from estimation.own import registered
 from estimation.scenarios import scenario
 
 from . import origin
+from .actions import keep_pin
 from .controls import (
     Button,
     Choice,
@@ -101,6 +102,7 @@ def _scenario(experiment: Experiment) -> list[Item]:
         def choose(document: Document, preset: str) -> None:
             document.clear()
             document.update(scenario=experiment.scenario, preset=preset)
+            keep_pin(experiment, document)
 
         options = [(key, preset.title) for key, preset in presets.items()]
         chosen = experiment.preset or options[0][0]

@@ -19,12 +19,11 @@ def attach(server: flask.Flask, pages: Mapping[str, Page]) -> None:
 
     @server.post("/_update")
     def _update() -> flask.Response:
-        reply = orjson.dumps(update(_request(), pages), _plain, orjson.OPT_SERIALIZE_NUMPY)
-        return flask.Response(reply, mimetype="application/json")
+        return as_json(update(asked(), pages))
 
     @server.post("/_download/<name>")
     def _download(name: str) -> flask.Response:
-        experiment = opened(_request().query)
+        experiment = opened(asked().query)
         if name == "experiment.toml":
             return flask.Response(experiment.to_toml(), mimetype="application/toml")
         if name not in ("results.csv", "full.csv"):
@@ -39,7 +38,7 @@ def attach(server: flask.Flask, pages: Mapping[str, Page]) -> None:
 
     @server.post("/_open/<any(data, experiment):kind>")
     def _open(kind: str) -> flask.Response:
-        request, file = _request(), flask.request.files["file"]
+        request, file = asked(), flask.request.files["file"]
         name, content = file.filename or "the file", file.read()
         try:
             if len(content) > limits.UPLOAD_BYTES:
@@ -68,7 +67,7 @@ def attach(server: flask.Flask, pages: Mapping[str, Page]) -> None:
         return flask.Response(str(error), 400, mimetype="text/plain")
 
 
-def _request() -> Request:
+def asked() -> Request:
     """The body is JSON, or a form that has it as one of its files."""
     files = flask.request.files
     body = files["request"].read() if "request" in files else flask.request.get_data()
@@ -82,6 +81,11 @@ def _request() -> Request:
         raise InputError("", "the request is not JSON") from None
     query = uploads.shown_with(request.query, flask.request.headers.get("Upload-Key", ""))
     return request.model_copy(update={"query": query})
+
+
+def as_json(reply: Any) -> flask.Response:
+    body = orjson.dumps(reply, _plain, orjson.OPT_SERIALIZE_NUMPY)
+    return flask.Response(body, mimetype="application/json")
 
 
 def _plain(value: Any) -> Any:

@@ -7,7 +7,7 @@ from urllib.parse import quote, urlsplit
 
 from dash import html
 
-from estimation import limits, link
+from estimation import limits
 
 from .controls import aria, data
 from .visit import Visit
@@ -50,11 +50,11 @@ def _is_local(origin: str) -> bool:
     return ip.is_loopback or ip.is_unspecified
 
 
-def content(visit: Visit) -> list[Any]:
+def content(visit: Visit, link: str) -> list[Any]:
     experiment, request = visit
     local = _is_local(request.origin)
     base, *others = (class_addresses() if local else []) or [request.origin]
-    address = f"{base}{request.path}?{link.encode(experiment)}"
+    address = base + link
     warnings = [_closed()] if local and base == request.origin else []
     if experiment.data and experiment.data.upload is not None:
         saved = "To pass them on, send the file from Download, Experiment (TOML)."

@@ -19,6 +19,8 @@ _GRAPH: Any = {
     "showTips": False,
 }
 _DOWNLOADS = {
+    "report.html": "Report (HTML)",
+    "script.py": "Script (Python)",
     "experiment.toml": "Experiment (TOML)",
     "results.csv": "Results (CSV)",
     "full.csv": "Results in full (CSV)",
@@ -78,7 +80,9 @@ def _layout() -> Any:
             className="middle",
         ),
         html.Div(id="summary", **_scrolling("Results")),
-        live("changes", "changes", html.P),
+        html.Div(
+            [live("changes", "changes", html.P), live("pinned", "pinned", html.P)], className="foot"
+        ),
     ]
     return html.Div(
         [

@@ -56,7 +56,9 @@ def update(request: Request, pages: Mapping[str, Page]) -> dict[str, Any]:
         "toolbar": Region(toolbar, toolbar.render),
         "summary": screen.summary,
         "aside": screen.aside,
-        "dialog": saving.dialog(experiment, page.path, place) if saved else dialog(visit),
+        "dialog": saving.dialog(experiment, page.path, place)
+        if saved
+        else dialog(visit, f"{page.path}?{query}"),
     }
     # Typesetting loads a large script, so the notes wait until the first figure is up.
     first = not request.shown
