@@ -21,7 +21,7 @@ _NEAR = 10.0 ** np.array([0, -2, -1, -0.5, 0.5, 1, 2])  # times the present valu
 _FAR = np.append(0.0, 10.0 ** np.arange(-22, 10, 2))  # times the typical value
 _STRIDES = np.array([1, 0.5, 2, 0.2, 4, 0.05, 0.01, 0.001])
 _LONGEST_STEP, _LARGEST_THETA, _LEAST_CURVATURE = 4.0, 100.0, 1e-3
-_ROUNDS, _NEWTON_STEPS = 12, 40
+_ROUNDS, _NEWTON_STEPS, _COARSE = 12, 40, 2.0
 
 
 class Peak(NamedTuple):
@@ -42,7 +42,9 @@ def maximise(function: Function, start: Vector, typical: Vector, h: float) -> Pe
             break
         climbed = climb(function, best, ~np.isnan(best.scales), h, NEGLIGIBLE)
         best = _search(function, climbed.variances, typical, settled=True)
-        if climbed.converged and best.value < climbed.value + 10 * NEGLIGIBLE:
+        # A scale taken far from the top may have made the differences too coarse to find it.
+        coarse = climbed.scales > _COARSE * np.hypot(best.scales, best.variances)
+        if climbed.converged and not coarse.any() and best.value < climbed.value + 10 * NEGLIGIBLE:
             return best._replace(converged=True)
     return best
 

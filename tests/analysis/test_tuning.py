@@ -173,3 +173,15 @@ def test_the_command_refuses_what_cannot_be_fitted(tmp_path, capsys, text, words
     assert main(["tune", str(file), "--json", str(out)]) == 2
     assert words in capsys.readouterr().err
     assert out.read_text() == "old"
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_start_that_first_drives_R_to_zero_reaches_the_same_top(seed):
+    model = {"time": "continuous", "states": ["x", "v"], "dynamics": ["v", "0"], "x0": [0, 0]}
+    model |= {"measurements": {"y": "x"}, "P0": [1, 1], "Q": [0, 0.3], "R": [2]}
+    near = estimation.create(
+        model=model, seed=seed, schedule={"steps": 100, "dt": 0.5}, filters=["kf"]
+    )
+    far = near.changed(assumed={"Q": [0, 1e6], "R": [1e-6]})
+    tops = [tune(start, intervals=False).log_likelihood for start in (near, far)]
+    assert tops[1] == pytest.approx(tops[0], abs=1e-5)
