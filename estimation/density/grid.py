@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..compiler import Array
-from ..linalg import Matrix, Vector
+from ..linalg import Matrix, Vector, wrapped
 
 STENCIL = 6  # nodes along each axis that one interpolated value reads
 _CERTAIN = 1e-12  # keeps the logarithm of no doubt finite
@@ -57,6 +57,16 @@ def moments(points: Array, weights: Vector) -> tuple[Vector, Matrix]:
     offsets = points - mean[:, None]
     covariance = (offsets * weights) @ offsets.T
     return mean, (covariance + covariance.T) / 2
+
+
+def circular_moments(
+    points: Array, weights: Vector, angles: tuple[int, ...]
+) -> tuple[Vector, Matrix]:
+    """An angle lives on the line, and its moments are taken within ±π of its mean direction."""
+    x = points @ weights
+    centre = x + np.angle(np.exp(1j * (points - x[:, None])) @ weights)
+    shift, P = moments(wrapped(points - centre[:, None], angles), weights)
+    return centre + shift, P
 
 
 def stencil(index: Array, size: int) -> tuple[Array, Array]:

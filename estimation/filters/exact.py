@@ -3,15 +3,13 @@
 from dataclasses import dataclass
 from typing import Annotated, NamedTuple
 
-import numpy as np
-
 from ..compiler import Number, require
 from ..density.bayes import condition, exact_measurement
 from ..density.fit import fit, normal
 from ..density.forward import at_rest, linearised, noise_varies, predicted
-from ..density.grid import Density, Grid, moments
+from ..density.grid import Density, Grid, circular_moments
 from ..density.past import Past
-from ..linalg import Matrix, Vector, cholesky, wrapped
+from ..linalg import Matrix, Vector, cholesky
 from ..method import Card, Extra, Family, Innovation, Method
 from ..model import Model, Motion, Sensor
 from ..options import Option
@@ -61,12 +59,8 @@ def shape_of(belief: Conditional, options: Options) -> Shape:
 
 
 def _summarised(density: Density, grid: Grid, before: Shape, model: Model) -> Conditional:
-    """An angle lives on the line, and its moments are taken within ±π of its mean direction."""
-    x, P = grid.moments
-    if angles := model.equations.state_angles:
-        centre = x + np.angle(np.exp(1j * (grid.points - x[:, None])) @ grid.weights)
-        shift, P = moments(wrapped(grid.points - centre[:, None], angles), grid.weights)
-        x = centre + shift
+    angles = model.equations.state_angles
+    x, P = circular_moments(grid.points, grid.weights, angles) if angles else grid.moments
     return Conditional(x, P, Shape(density, grid, before.past.then(density, grid)))
 
 

@@ -8,6 +8,7 @@ from .. import limits
 from ..compiler import Array, map_rows
 from ..density.bayes import condition, exact_measurement
 from ..density.fit import fit, normal
+from ..density.grid import circular_moments
 from ..linalg import Matrix, Vector, cholesky, identity, symmetric, transformed
 from ..method import Card, Family, Innovation, Method
 from ..model import Model, Motion, Row, Sensor
@@ -48,7 +49,8 @@ def predict(belief: Gaussian, motion: Motion, options: Options) -> Gaussian:
 
 def update(belief: Gaussian, sensor: Sensor, options: Options) -> tuple[Gaussian, Innovation]:
     """With x = x̂ + A ξ + B η, the measurement tells of ξ alone: Jazwinski (6.26) over that."""
-    A, B = _split(belief.P, _measured(sensor.model))
+    measured = _measured(sensor.model)
+    A, B = _split(belief.P, measured)
     if not sensor.count or not A.size or _closed_form(sensor.model):
         return gaussian.update(belief, sensor, None)
 
@@ -60,6 +62,10 @@ def update(belief: Gaussian, sensor: Sensor, options: Options) -> tuple[Gaussian
     _, grid, innovation = condition(
         prior, fit(prior, options.tolerance), prior.at, sensor, options.tolerance, state
     )
+    if angles := tuple(i for i in sensor.model.equations.state_angles if i in measured):
+        # Under a wide prior the posterior has a peak in each turn, and they are all one heading.
+        x, P = circular_moments(state(grid.points), grid.weights, angles)
+        return Gaussian(x, P + symmetric(B @ B.T)), innovation
     mean, covariance = grid.moments
     P = transformed(A, covariance) + symmetric(B @ B.T)
     return Gaussian(belief.x + A @ mean, P), innovation

@@ -82,3 +82,8 @@ def test_angles_meet_across_the_cut():
 )
 def test_objects(model, reason):
     assert reason in small.experiment("gaussian", [1], **model).resolved_filters[0].objection
+
+
+def test_an_unknown_heading_is_found_on_the_circle():
+    x, P = small.moments("gaussian", [3], [0], P0=[100], R=[0.01], angles=["x", "y"])
+    assert_allclose([x.item(), P.item()], [3, 0.01], rtol=1e-3)
