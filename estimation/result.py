@@ -54,6 +54,15 @@ class Outcome:
     def lock_out(self) -> LockOut | None:
         return lock_out(self.rejected, self.track.record.dof[0])
 
+    def collapse_verdict(self, t: Array) -> str:
+        """When one particle first took nearly all the weight; empty if none did."""
+        sizes = self.track.record.extras.get("effective_size")
+        if sizes is None or not (collapsed := sizes[0] < 2).any():
+            return ""
+        row = collapsed.argmax()
+        size = f"the effective sample size fell to {sizes[0, row]:.2f}"
+        return f"{self.label!r} collapsed at t = {t[row]:g}: {size}, so its σ means little."
+
     def gate_verdict(self, t: Array) -> str:
         """What the gate did in the first run, whose times are `t`; empty if there is no gate."""
         if not self.track.filter.gating.gate:

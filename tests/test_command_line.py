@@ -168,3 +168,11 @@ def test_a_failure_in_the_first_row_names_the_derivative_at_fault(folder, capsys
     (folder / "walk.toml").write_text(WALK.replace('y = "x"', 'y = "sqrt(x)"'))
     assert run(folder) == 0
     assert "the derivative of y's equation by x is not finite at x0" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("P0", "collapses"), [("1", False), ("1e15", True)])
+def test_the_collapse_of_a_particle_filter_is_told(folder, capsys, P0, collapses):
+    text = WALK.replace('"kf"', '"pf"').replace("P0 = [1]", f"P0 = [{P0}]")
+    (folder / "walk.toml").write_text(text)
+    assert run(folder) == 0
+    assert ("'PF' collapsed at t = 0" in capsys.readouterr().err) == collapses

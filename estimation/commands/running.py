@@ -105,6 +105,7 @@ def _notices(result: Result) -> list[str]:
         if any(failure.row == 0 for failure in outcome.track.failures.values())
     )
     notices += dict.fromkeys(_printable(f"{cause}.") for cause in causes if cause)
+    notices += filter(None, (o.collapse_verdict(result.sample.timeline.t) for o in result.outcomes))
     verdicts = (outcome.gate_verdict(result.sample.timeline.t) for outcome in result.outcomes)
     notices += [_printable(verdict) for verdict in verdicts if verdict]
     for failure in result.sample.blown_up.values():
