@@ -34,7 +34,7 @@ def side_panel(visit: Visit, place: Place | None) -> Item:
     if (ask := place.step.ask) and not place.asking:
         asked = Fixed(ask, lambda: html.Div(prose(ask), className="asked"))
         sections.append(Group([heading("The question"), asked], "section"))
-    return Group([switch, *sections])
+    return Group([switch, *sections], "focused")
 
 
 def _owner(experiment: Experiment, key: str) -> str:

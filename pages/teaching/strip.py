@@ -65,7 +65,7 @@ def _strip(place: Place) -> Any:
     onward = "Reveal" if place.asking else "Next"
     buttons = [
         button("", "again", "Undo your changes", className="again", **data(live="lesson.again")),
-        html.Button("Save view as a step", className="quiet", **data(toggle=DIALOG)),
+        html.Button("Save as a step", className="quiet", **data(toggle=DIALOG)),
         button("Leave", "leave", "Keep this experiment, without the lesson", className="quiet"),
         button("Previous", "backward", "PageUp", disabled=place.backward() == place),
         html.A("All lessons", href=SHELF, className="onward", **data(page=SHELF))
@@ -83,7 +83,9 @@ def _strip(place: Place) -> Any:
 
 
 def question(place: Place, request: Request) -> Screen:
-    name = place.experiment.scenario
+    # The sketch introduces a scenario. Later steps may change what it shows.
+    earlier = [step.experiment.get("scenario") for step in place.lesson.steps[: place.number - 1]]
+    name = None if place.experiment.scenario in earlier else place.experiment.scenario
 
     def build() -> Any:
         sketch = "data:image/svg+xml," + quote(scenario(name).sketch) if name else None
