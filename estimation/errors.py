@@ -9,6 +9,8 @@ class InputError(ValueError):
     """Something that the user gave cannot be used. `key` is its dotted path in the experiment."""
 
     def __init__(self, key: str, problem: str) -> None:
+        # Both may quote the input, and half a surrogate pair cannot be printed or sent.
+        key, problem = (text.encode(errors="backslashreplace").decode() for text in (key, problem))
         super().__init__(key, problem)
         self.key, self.problem = key, problem
 

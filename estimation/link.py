@@ -115,7 +115,9 @@ def _is_tracker(key: str) -> bool:
 
 def _value(path: str, text: str) -> Any:
     try:
-        return json.loads(text)
+        value = json.loads(text)
+        json.dumps(value, ensure_ascii=False).encode()  # an escape may be half a surrogate pair
+        return value
     except (ValueError, RecursionError):
         if text[:1] in ("[", "{", '"'):
             raise InputError(path, f"cannot read {text!r:.60}; is the link cut short?") from None

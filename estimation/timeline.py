@@ -1,5 +1,6 @@
 """When a run predicts and updates."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -41,6 +42,8 @@ class Timeline:
             problem = f"row {given.lines[0]} is at {given.t[0]:g}, before the start at {start:g}"
             raise InputError("schedule.start", problem)
         t = np.append(given.t, _grid(given.t[-1], dt, np.arange(1, forecast + 1)))
+        if not math.isfinite(float(t[-1]) - start):
+            raise InputError("schedule", f"the time from {start:g} to {t[-1]:g} is too long")
         u = np.pad(given.u, ((0, forecast), (0, 0)), mode="edge")
         gap = np.diff(t, prepend=start)
         # A float holds seconds since 1970 to a quarter of a microsecond: the rest is round-off.
@@ -63,18 +66,19 @@ class Timeline:
 
     def by_steps(self, dt: float, lines: Array | None = None) -> tuple["Timeline", Array]:
         """For a discrete model: a row for every step of dt, and where our own rows are in it."""
-        exact = (self.t - self.start) / dt
+        with np.errstate(over="ignore"):
+            exact = (self.t - self.start) / dt
         index = np.rint(exact)
-        slack = _ON_GRID + 4 * np.spacing(abs(self.t)) / dt
-        for i in np.flatnonzero(abs(exact - index) > slack):
-            row = f"row {lines[i]}: " if lines is not None else ""
-            grid = f"{self.start:g} + k·{dt:g}, where a discrete model steps"
-            raise InputError("data.time", f"{row}{self.t[i]:.12g} is not on the grid {grid}")
         if index[-1] > limits.STEPS:
             problem = (
                 f"the data span {index[-1]:.3g} steps of {dt:g}; the limit is {limits.STEPS:,}"
             )
             raise InputError("schedule.dt", problem)
+        slack = _ON_GRID + 4 * np.spacing(abs(self.t)) / dt
+        for i in np.flatnonzero(abs(exact - index) > slack):
+            row = f"row {lines[i]}: " if lines is not None else ""
+            grid = f"{self.start:g} + k·{dt:g}, where a discrete model steps"
+            raise InputError("data.time", f"{row}{self.t[i]:.12g} is not on the grid {grid}")
         steps = np.diff(index, prepend=0).astype(int)
         counts = np.maximum(steps, 1)
         own = np.cumsum(counts) - 1

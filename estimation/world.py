@@ -36,6 +36,7 @@ class Sample:
     notes: tuple[str, ...] = ()  # on how the user's table was read
 
 
+@np.errstate(all="ignore")  # a truth that overflows is reported in `blown_up`
 def sample(experiment: Experiment, runs: range = range(1)) -> Sample:
     if experiment.data is None:
         return _simulated(experiment, runs)

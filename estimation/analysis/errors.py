@@ -38,6 +38,7 @@ def true_values(sample: Sample) -> dict[str, Array]:
     return values
 
 
+@np.errstate(all="ignore")  # the truth or the estimate may have overflowed
 def series(
     track: Track, sample: Sample, truths: dict[str, Array] | None = None
 ) -> dict[str, Series]:

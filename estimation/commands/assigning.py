@@ -2,25 +2,35 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 from ..errors import InputError
 from ..experiment import load
 from ..homework.assigning import assign, check_places
 from ..homework.roster import read_names
+from .paths import place
 
 NAME = "assign"
 
 
 def declare(parser: ArgumentParser) -> None:
     add, who = parser.add_argument, parser.add_mutually_exclusive_group(required=True).add_argument
-    add("file", type=Path, metavar="FILE", help="the simulated experiment, in TOML")
-    who("--names", type=Path, metavar="LIST", help="the class: a name on each line, or a table")
+    add("file", type=place, metavar="FILE", help="the simulated experiment, in TOML")
+    who(
+        "--names",
+        type=place,
+        metavar="LIST",
+        help="the class: a name on each line, or a table",
+    )
     who("--count", type=int, metavar="N", help="or just the number of students")
     help = "the table's column with the names; repeat it to join columns"
     add("--column", action="append", default=[], metavar="NAME", help=help)
-    add("--out", type=Path, required=True, metavar="FOLDER", help="the new folder to hand out")
-    add("--key", type=Path, metavar="KEY", help="the key; by default FOLDER-key.toml, beside it")
+    add("--out", type=place, required=True, metavar="FOLDER", help="the new folder to hand out")
+    add(
+        "--key",
+        type=place,
+        metavar="KEY",
+        help="the key; by default FOLDER-key.toml, beside it",
+    )
     help = "scale each student's true variances by secret factors from 1/FACTOR to FACTOR"
     add("--vary", type=float, default=1.0, metavar="FACTOR", help=help)
     parser.set_defaults(action=act)

@@ -3,22 +3,22 @@
 import os
 from argparse import ArgumentParser, Namespace
 from collections import Counter
-from pathlib import Path
 
 from .. import limits
 from ..errors import InputError
 from ..files import write_new
 from ..homework.key import load_key
 from ..homework.marking import mark, to_csv
+from .paths import place
 
 NAME = "mark"
 
 
 def declare(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("key", type=Path, metavar="KEY", help="the key that `assign` wrote")
-    add("submissions", type=Path, nargs="+", metavar="SUBMISSIONS", help="folders or files")
-    add("--csv", type=Path, required=True, metavar="OUT", help="the new file for the marks")
+    add("key", type=place, metavar="KEY", help="the key that `assign` wrote")
+    add("submissions", type=place, nargs="+", metavar="SUBMISSIONS", help="folders or files")
+    add("--csv", type=place, required=True, metavar="OUT", help="the new file for the marks")
     help = "the time that one submission may take (default: %(default)s)"
     add("--seconds", type=float, default=limits.MARKING_SECONDS, metavar="S", help=help)
     parser.set_defaults(action=act)

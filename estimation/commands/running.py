@@ -15,18 +15,19 @@ from ..errors import InputError
 from ..experiment import Experiment, load
 from ..files import write_all
 from ..result import Result, run
+from .paths import place
 
 NAME = "run"
 
 
 def declare(parser: ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, metavar="FILE", help="the experiment, in TOML")
+    parser.add_argument("file", type=place, metavar="FILE", help="the experiment, in TOML")
     for flag, what in (
         ("--csv", "the shown run's estimates (the first, unless shown_run says)"),
         ("--full-csv", "that run with y, x and P before and after, residual, S and K"),
         ("--json", "each filter's scores"),
     ):
-        parser.add_argument(flag, type=Path, metavar="OUT", help=f"write {what}")
+        parser.add_argument(flag, type=place, metavar="OUT", help=f"write {what}")
     help = "send the blocks of runs to this Dask scheduler, such as tcp://127.0.0.1:8786"
     parser.add_argument("--scheduler", metavar="ADDRESS", help=help)
     parser.set_defaults(action=act)

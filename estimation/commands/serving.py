@@ -6,13 +6,16 @@ from pathlib import Path
 from types import ModuleType
 
 from .. import lessons
+from .paths import place
 
 
 def declare(parser: ArgumentParser) -> None:
     parser.add_argument("--port", type=int, help="default: 8050, or the next free one")
     parser.add_argument("--host", default="127.0.0.1", help="0.0.0.0 opens it to your network")
     parser.add_argument("--no-browser", action="store_true", help="do not open a browser")
-    parser.add_argument("--lessons", type=Path, metavar="FOLDER", help="offer your own lessons too")
+    parser.add_argument(
+        "--lessons", type=place, metavar="FOLDER", help="offer your own lessons too"
+    )
     parser.set_defaults(action=act)
 
 

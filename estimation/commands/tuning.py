@@ -3,21 +3,21 @@
 import json
 import sys
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 from ..analysis.tuning import Fit, tune
 from ..compiler import reporting_progress
 from ..experiment import load
 from ..files import write_all
+from .paths import place
 from .running import check_outputs
 
 NAME = "tune"
 
 
 def declare(parser: ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, metavar="FILE", help="the experiment, in TOML")
+    parser.add_argument("file", type=place, metavar="FILE", help="the experiment, in TOML")
     parser.add_argument(
-        "--json", type=Path, metavar="OUT", help="write Q, R and the log-likelihood"
+        "--json", type=place, metavar="OUT", help="write Q, R and the log-likelihood"
     )
     parser.add_argument("--no-intervals", action="store_true", help="skip them, which is quicker")
     parser.set_defaults(action=act)

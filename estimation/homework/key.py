@@ -11,6 +11,7 @@ from .. import limits
 from ..errors import InputError
 from ..experiment import Experiment, parse_toml
 from ..files import read_text
+from ..layers import merged
 from ..model.spec import Covariance
 from ..section import Section
 from ..world import Sample
@@ -36,8 +37,8 @@ class Key(Section):
     students: list[Student] = Field(min_length=1, max_length=limits.STUDENTS)
 
     def world(self, student: Student) -> Experiment:
-        model = self.experiment.get("model", {}) | {"Q": student.Q, "R": student.R}
-        return Experiment.resolve(self.experiment | {"seed": student.seed, "model": model})
+        own = {"seed": student.seed, "model": {"Q": student.Q, "R": student.R}}
+        return Experiment.resolve(merged(self.experiment, own))
 
     def start(self) -> Experiment:
         """The handout's model and filter, without data."""
@@ -51,8 +52,8 @@ def load_key(path: str | Path) -> Key:
         if "homework_key" not in document:
             raise InputError("", "it was not written by `assign`")
         key = Key.read(document)
-        key.world(key.students[0])
-        key.start()
+        if not (key.world(key.students[0]).filters and key.start().filters):
+            raise InputError("filters", "the reference and the handout must each have one")
     except InputError as error:
         raise InputError("", f"{path} is not a usable key: {error}") from None
     return key

@@ -43,7 +43,7 @@ _MONTH = {name[:n]: i + 1 for i, name in enumerate(_MONTHS.split()) for n in (3,
 _ORDERS = ("day-first", "month-first", "year-first")
 _STAMP = re.compile(
     r"(?P<date>\d{4}-\d\d|\d{8}(?=[T ])|\w{1,9}(?:[-/. ]|[.,] )\w{1,9}(?:[-/. ]|[.,] )\d{1,4})?"
-    r"(?:(?(date)(?:T|,? +|_))(\d+):(\d\d)(?::(\d\d))?(?:[.,](\d+))?\s?([AP]M)?"
+    r"(?:(?(date)(?:T|,? +|_))(\d{1,18}):(\d\d)(?::(\d\d))?(?:[.,](\d+))?\s?([AP]M)?"
     r" ?(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?)?",
     re.IGNORECASE,
 )

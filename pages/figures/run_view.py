@@ -39,7 +39,8 @@ def quantities(experiment: Experiment) -> dict[str, str]:
 
 def shown_quantities(experiment: Experiment) -> list[str]:
     known = list(quantities(experiment))
-    return [name for name in experiment.view.states if name in known] or known[:_SHOWN_AT_FIRST]
+    chosen = [name for name in dict.fromkeys(experiment.view.states) if name in known]
+    return chosen or known[:_SHOWN_AT_FIRST]
 
 
 class Drawn(NamedTuple):

@@ -174,7 +174,7 @@ def _layout() -> dict[str, Any]:
 
 
 def _axis(title: str, bounds: list[float], scale: str) -> dict[str, Any]:
-    decades = int(abs(bounds[1] - bounds[0]))
+    decades = int(min(abs(bounds[1] - bounds[0]), 632))  # a zoom may ask for more than floats span
     return {
         "title": {
             "text": "<br>".join(map(literal, title.split("\n"))),
