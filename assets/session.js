@@ -37,7 +37,9 @@
       if (visit !== visits) continue; // Back or Forward has overtaken it
       if (!request.dragging) query = reply.query;
       if (path === request.path) path = reply.path; // a lesson's next step may be on another page
-      work = reply.work;
+      edits = new Map([...[...sent].filter(([, { name }]) => reply.later.includes(name)), ...edits]);
+      // A process that has yet to catch up has nothing to hand back.
+      if (reply.work !== null || reply.progress === null) work = reply.work;
       wanted ||= reply.again;
       lab.page.show(reply, new Set(edits.keys()));
       lab.plot.draw(reply.figure);

@@ -39,6 +39,7 @@ MISSING_MARKS = 16  # Numbers that stand for "no value" in a table
 DASHBOARD_STEPS = 200_000  # Steps in a simulated run on the dashboard
 DASHBOARD_NUMBERS = 30_000_000  # Numbers in the full record of one run on the dashboard
 DASHBOARD_SWEEP_RUNS = 200  # Runs at each point of a sweep on the Tune page
+DOWNLOAD_SECONDS = 50  # Seconds to compute the results that the dashboard downloads
 DENSITY_STEPS = 5_000  # Steps on the Density page
 COVARIANCE_STARTS = 6  # Multiples of P0 on the Covariance page
 PLOTTED_STATES = 12  # States and outputs plotted at once

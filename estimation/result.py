@@ -122,20 +122,21 @@ def run(
 
 def first_sample(experiment: Experiment, most_numbers: int) -> Sample:
     """The shown run, by default the first, unless its record would exceed `most_numbers`."""
-    width = (
-        2 * sum(map(recorded_numbers, experiment.resolved_filters)) + len(experiment.world.x0) + 8
-    )
-
-    def check(key: str, rows: int) -> None:
-        if rows * width > most_numbers:
-            most = f"{most_numbers // width:,} at most with these filters"
-            raise InputError(key, f"{rows:,} steps are too many; a run may have {most}")
-
     if experiment.data is None:
-        check("schedule.steps", (experiment.schedule.steps or 0) + experiment.schedule.forecast)
+        schedule = experiment.schedule
+        check_size(experiment, (schedule.steps or 0) + schedule.forecast, most_numbers)
     first = sample(experiment, range(experiment.shown_run - 1, experiment.shown_run))
-    check("data", len(first.timeline.t))
+    check_size(experiment, len(first.timeline.t), most_numbers)
     return first
+
+
+def check_size(experiment: Experiment, rows: int, most_numbers: int) -> None:
+    recorded = 2 * sum(map(recorded_numbers, experiment.resolved_filters))
+    width = recorded + len(experiment.world.x0) + 8
+    if rows * width > most_numbers:
+        most = f"{most_numbers // width:,} at most with these filters"
+        key = "schedule.steps" if experiment.data is None else "data"
+        raise InputError(key, f"{rows:,} steps are too many; a run may have {most}")
 
 
 def timed_track(filter: Filter, first: Sample, **how: Any) -> tuple[Track, float]:

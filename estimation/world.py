@@ -49,10 +49,16 @@ def failures(stops: dict[int, Stop], timeline: Timeline) -> dict[int, Failure]:
     return {run: Failure(row, float(timeline.t[row]), why) for run, (row, why) in stops.items()}
 
 
+def scheduled(experiment: Experiment) -> Timeline:
+    """The times of a simulated run."""
+    schedule = experiment.schedule
+    rows = (schedule.steps or 0) + schedule.forecast
+    return Timeline.regular(schedule.start or 0.0, schedule.dt, rows)
+
+
 def _simulated(experiment: Experiment, runs: range) -> Sample:
-    spec, model, schedule = experiment.model, experiment.world, experiment.schedule
-    steps = schedule.steps or 0
-    timeline = Timeline.regular(schedule.start or 0.0, schedule.dt, steps + schedule.forecast)
+    spec, model, timeline = experiment.model, experiment.world, scheduled(experiment)
+    steps = experiment.schedule.steps or 0
     truth = true_states(spec, model, timeline, experiment.seed, runs)
     y, stops = measurements(spec, model, timeline, truth, experiment.seed, runs)
     y[:, steps:] = np.nan

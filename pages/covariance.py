@@ -1,6 +1,6 @@
 """Covariance: where does P go, and what does a wrong model cost?"""
 
-from time import thread_time
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -8,15 +8,15 @@ import numpy as np
 from estimation import Experiment, InputError
 from estimation.analysis.linearised import Linearised, linearise
 from estimation.analysis.sensitivity import objection
-from estimation.compiler import compiling_seconds, nbytes
+from estimation.compiler import nbytes
 
 from .figures.covariance import observability, riccati, sensitivity
 from .figures.covariance.board import Board, believed, shown_states, state_names
 from .figures.covariance.cards import card
 from .figures.sheet import blank
-from .shared import compute, slow
-from .shared.cache import Cache
+from .shared import compute
 from .shared.controls import Choice, Item, Number, Numbers, Write, at
+from .shared.kept import Kept, Pace
 from .shared.notes import notes
 from .shared.panel import target
 from .shared.visit import Page, Region, Screen, Visit
@@ -27,10 +27,11 @@ _VIEWS = {
     "observability": ("Observability", observability),
     "sensitivity": ("Error sensitivity", sensitivity),
 }
-_PATIENCE = 0.3  # seconds
+_FOLLOWS_A_DRAG = 0.3  # seconds
 
-_found: Cache[tuple[Linearised, Any]] = Cache(96)
-_seconds: Cache[float] = Cache(8)  # what each kind of analysis took last time
+_found: Kept[tuple[Linearised, Any]] = Kept(
+    96, lambda done: 8 * nbytes(done[0].assumed.tangent.system)
+)
 
 
 def toolbar(visit: Visit) -> list[Item]:
@@ -74,25 +75,18 @@ def _window(experiment: Experiment) -> Item:
     )
 
 
-def _analysis(visit: Visit) -> tuple[Linearised, Any] | None:
-    """None while it is still being worked out, or is too slow to follow a drag."""
+def _analysis(visit: Visit) -> tuple[tuple[Linearised, Any] | None, float | None]:
     experiment, world = visit.experiment, compute.world(visit.experiment)
     spec, settings = believed(experiment), experiment.view.covariance
     key = compute.digest((world.key, spec.model_dump_json(), settings))
     kind = (spec.text(), settings.plot, settings.equation, len(world.sample.timeline.t))
 
     def work() -> tuple[Linearised, Any]:
-        began = thread_time() - compiling_seconds()
         about = linearise(world.sample, target(experiment) - 1 if target(experiment) else None)
-        found = _VIEWS[settings.plot][1].analyse(about)
-        _seconds.put(kind, thread_time() - compiling_seconds() - began)
-        return _found.put(key, (about, found), 8 * nbytes(about.assumed.tangent.system))
+        return about, _VIEWS[settings.plot][1].analyse(about)
 
-    if (done := _found.get(key)) is not None:
-        return done
-    if visit.request.dragging and (_seconds.get(kind) or 0) > _PATIENCE:
-        return None
-    return slow.advance(key, work, _PATIENCE)[0]
+    pace = Pace(kind, _FOLLOWS_A_DRAG if visit.request.dragging else inf)
+    return _found.obtain(key, work, pace)
 
 
 def screen(visit: Visit) -> Screen:
@@ -102,12 +96,10 @@ def screen(visit: Visit) -> Screen:
         raise InputError("", reason)
     model, symbols = notes(experiment)
     below = Region((plot, model.key), lambda: [card(plot), *model.build()])
-    done, dragging = _analysis(visit), visit.request.dragging
+    done, share = _analysis(visit)
     if done is None:
-        texts = symbols | {"hint": "Runs when you let go." if dragging else "Working…"}
-        return Screen(
-            blank(visit.request), notes=below, texts=texts, progress=None if dragging else 0.0
-        )
+        texts = symbols | {"hint": "Runs when you let go." if share is None else "Working…"}
+        return Screen(blank(visit.request), notes=below, texts=texts, progress=share)
 
     about, found = done
     board = Board(visit, about)

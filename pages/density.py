@@ -23,7 +23,7 @@ from .figures.density_view import EXACT, Compared, Scene
 from .figures.sheet import Sheet, blank
 from .shared import compute, player
 from .shared.controls import Choice, Item, at, live
-from .shared.kept import obtain
+from .shared.kept import Kept
 from .shared.notes import notes
 from .shared.scoreboard import swatch
 from .shared.styles import Style, nth, styles
@@ -41,6 +41,8 @@ _COLUMNS = {
     "Distance": "The largest error in the probability that the state is below some value",
     "Mean distance": "Over the run",
 }
+_runs: Kept[Densities] = Kept(192, lambda run: _size(run) + nbytes(run.track.record))
+_scenes: Kept[Scene] = Kept(64, lambda scene: sum(map(_size, scene.filters)))
 
 
 class Setting(NamedTuple):
@@ -135,9 +137,9 @@ def left_out(filter: Filter, state: str) -> str:
     )
 
 
-def _size(found: Densities) -> int:
+def _size(found: Densities | Compared) -> int:
     curves = [s.curve for s in found.slices.values() if s.curve]
-    return nbytes((found.track.record, curves))
+    return nbytes(curves)
 
 
 def _scene(setting: Setting, filters: list[tuple[Filter, Style]], runs: list[Densities]) -> Scene:
@@ -180,12 +182,12 @@ def screen(visit: Visit) -> Screen:
     keys, runs = [], []
     for filter, _ in filters:
         keys.append(("density", compute.run_key(filter, world), filter.model.equations, state))
-        run, share = obtain(keys[-1], partial(densities, filter, world.sample, state, rows), _size)
+        run, share = _runs.obtain(keys[-1], partial(densities, filter, world.sample, state, rows))
         if run is None:
-            return waiting(f"Computing the density of {filter.label}", share)
+            return waiting(f"Computing the density of {filter.label}", share or 0.0)
         runs.append(run)
     key = (tuple(keys), tuple((filter.label, style) for filter, style in filters))
-    scene, _ = obtain(key, partial(_scene, setting, filters, runs), lambda _: sum(map(_size, runs)))
+    scene, _ = _scenes.obtain(key, partial(_scene, setting, filters, runs))
     if scene is None:
         return waiting("Comparing the densities", 1.0)
 

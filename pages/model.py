@@ -23,6 +23,7 @@ from .shared import compute, origin
 from .shared.controls import Button, Choice, Item, at
 from .shared.notes import mathematics
 from .shared.scoreboard import failure
+from .shared.slow import UnfinishedError
 from .shared.update import sentence
 from .shared.visit import Page, Region, Screen, Visit
 from .shared.words import short
@@ -107,12 +108,16 @@ def screen(visit: Visit) -> Screen:
     editing = Editing(experiment)
     draft, error = _draft(visit, editing)
     edited = draft.fields if draft and error else {}
+    progress = None
     try:
         world, entries = compute.world(experiment), compute.entries(visit)
         figure, hint = _preview(visit, world, entries), _verdict(editing, world, entries)
-        fault = error or _not_finite(editing, world)
+        fault, progress = error or _not_finite(editing, world), compute.progress(entries)
+    except UnfinishedError as unfinished:
+        figure, fault = blank(visit.request), error
+        hint, progress = unfinished.words, unfinished.share
     except InputError as misfit:  # the editor stays, since the model may be what must change
-        figure, entries, fault = blank(visit.request), [], error
+        figure, fault = blank(visit.request), error
         hint = sentence(f"there is nothing to plot: {misfit.problem}")
     mistake = editing.placed(fault, edited) if fault else None
 
@@ -132,7 +137,7 @@ def screen(visit: Visit) -> Screen:
         summary=Region(equations.text, lambda: _mathematics(equations)),
         aside=Region(state["form"], lambda: editor(editing)),
         texts={"hint": hint, "editor": json.dumps(state)} | _said(mistake),
-        progress=compute.progress(entries),
+        progress=progress,
         work=draft.model_dump() if draft and error else None,
     )
 

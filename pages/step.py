@@ -19,7 +19,7 @@ from .figures.step_equations import NOTATIONS, equations, numbers
 from .figures.step_view import StepFigure
 from .shared import compute, player
 from .shared.controls import Choice, Group, Item, Number, Write, at
-from .shared.kept import obtain
+from .shared.kept import Kept
 from .shared.notes import notes
 from .shared.scales import Linear
 from .shared.visit import Page, Screen, Visit
@@ -27,6 +27,8 @@ from .shared.words import short, title
 
 _KEPT_NUMBERS = 8_000_000  # of the particles or grids that are held at one time
 _GRID_NUMBERS = {1: 4_000, 2: 60_000}  # roughly, in one row
+
+_walks: Kept[tuple[Walk, int]] = Kept(96, lambda sized: sized[1])
 
 
 class Chosen(NamedTuple):
@@ -114,18 +116,20 @@ def toolbar(visit: Visit) -> list[Item]:
     return [_player(experiment, row), notation, Group(items, "teaching")]
 
 
-def _walk(filter: Filter, world: compute.World, row: int) -> tuple[Walk | None, float]:
+def _walk(filter: Filter, world: compute.World, row: int) -> tuple[Walk | None, float | None]:
     """Particles and grids are kept for a block of rows about this one."""
     n, options, count = len(filter.model.x0), filter.options, len(world.sample.timeline.t)
     points = getattr(options, "particles", getattr(options, "members", 0))
     each = 4 * (n + 1) * int(points) + (_GRID_NUMBERS[n] if filter.method.id == "exact" else 0)
     size = max(1, _KEPT_NUMBERS // each) if each else count
     first = row // size * size
-    return obtain(
-        ("walk", compute.run_key(filter, world), first),
-        lambda: walk(filter, world.sample, range(first - 1, first + size)),
-        lambda done: nbytes(done.track.record) + 8 * each * len(done.kept),
-    )
+
+    def sized() -> tuple[Walk, int]:
+        done = walk(filter, world.sample, range(first - 1, first + size))
+        return done, nbytes(done.track.record) + 8 * each * len(done.kept)
+
+    found, share = _walks.obtain((compute.run_key(filter, world), first), sized)
+    return (found[0] if found else None), share
 
 
 def screen(visit: Visit) -> Screen:
@@ -138,7 +142,7 @@ def screen(visit: Visit) -> Screen:
     texts |= _player(experiment, row).texts(when)
     done, share = _walk(filter, world, row)
     if done is None:
-        texts["hint"] = f"Running {filter.label}… {share:.0%}"
+        texts["hint"] = f"Running {filter.label}… {share or 0:.0%}"
         return Screen(blank(request), notes=below, texts=texts, progress=share)
 
     known = filter.model.equations

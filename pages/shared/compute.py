@@ -2,30 +2,41 @@
 
 import hashlib
 from dataclasses import dataclass, replace
+from math import inf
 from time import monotonic
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from estimation import Experiment, InputError, limits
-from estimation.analysis.errors import true_values
+from estimation.analysis.errors import series, true_values
+from estimation.analysis.scores import Scores, score, window
 from estimation.compiler import Array, nbytes
 from estimation.experiment import Filter
 from estimation.options import declared
-from estimation.result import Outcome, first_sample, outcome, timed_track
+from estimation.result import Outcome, check_size, first_sample, timed_track
 from estimation.tracks import Track
-from estimation.world import Sample
+from estimation.world import Sample, scheduled
 
 from . import slow
-from .cache import Cache
+from .kept import Kept, Pace
 from .styles import Style, styles
 from .visit import Visit
 
 SPARSE = 150  # up to this many rows, plots show what happens inside each gap
 _POINTS_IN_A_GAP = 5
-_QUICK, _FOLLOWS_A_DRAG, _PATIENCE = 0.02, 0.1, 0.25  # seconds
+_FOLLOWS_A_DRAG = 0.1  # seconds
+# A request waits this long for a world that has no progress to show: it is compiling, or reading.
+_TO_COMPILE, _TO_READ = 5.0, 30.0
 
-_samples: Cache[tuple[Sample, dict[str, Array]]] = Cache(64)
-_tracks: Cache[tuple[Track, float]] = Cache(128)
-_seconds: Cache[float] = Cache(64)  # what each kind of run took last time
+_samples: Kept[tuple[Sample, dict[str, Array]]] = Kept(
+    64, lambda done: 3 * nbytes((done[0].y, done[0].truth))
+)
+# All the tracks of one experiment must fit, or its page would never be finished.
+_tracks: Kept[tuple[Track, float]] = Kept(
+    8 * limits.DASHBOARD_NUMBERS // 10**6, lambda done: nbytes((done[0].record, done[0].between))
+)
+_scores: Kept[Scores] = Kept(64)
 
 
 def digest(value: Any) -> str:
@@ -39,19 +50,38 @@ class World(NamedTuple):
 
 
 def world(experiment: Experiment) -> World:
+    """Raises `slow.UnfinishedError` while the truth is being simulated."""
     schedule = experiment.schedule
     if (steps := (schedule.steps or 0) + schedule.forecast) > limits.DASHBOARD_STEPS:
         most = f"the dashboard takes {limits.DASHBOARD_STEPS:,}, and the command line more"
         raise InputError("schedule.steps", f"{steps:,} steps are too many; {most}")
     sections = {"model", "schedule", "data", "seed", "shown_run"}
     key = digest(experiment.model_dump_json(include=sections))
-    found = _samples.get(key)
-    if found is None:
+
+    def simulate() -> tuple[Sample, dict[str, Array]]:
         sample = first_sample(experiment, limits.DASHBOARD_NUMBERS)
-        found = _samples.put(
-            key, (sample, true_values(sample)), 3 * nbytes((sample.y, sample.truth))
-        )
+        return sample, true_values(sample)
+
+    given = experiment.data is not None
+    pace = None if given else Pace((experiment.world.equations, steps.bit_length()))
+    deadline = monotonic() + (_TO_READ if given else _TO_COMPILE)
+    while True:
+        found, share = _samples.obtain(key, simulate, pace)
+        if found is not None:
+            break
+        if (share and not given) or monotonic() > deadline:
+            raise slow.UnfinishedError("Simulating the truth…", share or 0.0)
+    check_size(experiment, len(found[0].timeline.t), limits.DASHBOARD_NUMBERS)
     return World(key, replace(found[0], experiment=experiment), found[1])
+
+
+def check(experiment: Experiment) -> None:
+    """Raises `InputError` if it cannot be run, as far as that can be told in one request."""
+    try:
+        window(world(experiment).sample)
+    except slow.UnfinishedError:
+        if experiment.data is None:
+            window(Sample(experiment, range(1), scheduled(experiment), np.empty(0)))
 
 
 @dataclass
@@ -69,16 +99,20 @@ def entries(visit: Visit) -> list[Entry]:
     experiment, dragging = visit.experiment, visit.request.dragging
     here, filters = world(experiment), experiment.resolved_filters
     found = [Entry(filter, style) for filter, style in zip(filters, styles(filters), strict=True)]
-    deadline = monotonic() + _PATIENCE
-    for entry in sorted(found, key=lambda entry: _seconds.get(_kind(entry.filter, here)) or 1.0):
+    paces = [_pace(filter, here, dragging) for filter in filters]
+    for entry, pace in sorted(zip(found, paces, strict=True), key=lambda p: _tracks.expected(p[1])):
         if objection := entry.filter.objection:
             entry.status = f"Does not apply: {objection}."
-        else:
-            _fill(entry, here, dragging, deadline)
+            continue
+        entry.outcome, entry.progress = _outcome(entry.filter, here, pace)
+        if entry.progress is not None:
+            entry.status = f"Running… {entry.progress:.0%}" if entry.progress else "Running…"
+        elif entry.outcome is None:
+            entry.status = "Runs when you let go."
     return found
 
 
-def _kind(filter: Filter, here: World) -> tuple[Any, ...]:
+def _pace(filter: Filter, here: World, dragging: bool) -> Pace:
     """Runs of one kind take about equally long."""
     shapes = tuple(
         int(value).bit_length() if option.kind == "whole" else value
@@ -86,7 +120,9 @@ def _kind(filter: Filter, here: World) -> tuple[Any, ...]:
         if option.kind in ("whole", "flag", "choice")
     )
     rows = len(here.sample.timeline.t).bit_length()
-    return filter.method.id, filter.model.equations, shapes, filter.arithmetic.precision, rows
+    kind = filter.method.id, filter.model.equations, shapes, filter.arithmetic.precision, rows
+    guess = _FOLLOWS_A_DRAG if filter.method.traced else inf
+    return Pace(kind, _FOLLOWS_A_DRAG if dragging else inf, guess)
 
 
 def run_key(filter: Filter, here: World) -> str:
@@ -96,28 +132,23 @@ def run_key(filter: Filter, here: World) -> str:
     return digest((here.key, settings, filter.gating))
 
 
-def _fill(entry: Entry, here: World, dragging: bool, deadline: float) -> None:
-    filter, sample = entry.filter, here.sample
-    key, kind = run_key(filter, here), _kind(filter, here)
+def _outcome(filter: Filter, here: World, pace: Pace) -> tuple[Outcome | None, float | None]:
+    key, sample = run_key(filter, here), here.sample
 
-    def compute() -> tuple[Track, float]:
+    def run() -> tuple[Track, float]:
         between = _POINTS_IN_A_GAP if len(sample.timeline.t) <= SPARSE else 0
+        paused = slow.paused_seconds()
         track, seconds = timed_track(filter, sample, between=between)
-        seconds -= slow.paused_seconds()
-        _seconds.put(kind, seconds)
-        return _tracks.put(key, (track, seconds), nbytes((track.record, track.between)))
+        return track, seconds - (slow.paused_seconds() - paused)
 
-    done, expected = _tracks.get(key), _seconds.get(kind)
-    if done is None and expected is not None and expected < _QUICK:
-        done = compute()
-    elif done is None and dragging and (expected is None or expected > _FOLLOWS_A_DRAG):
-        entry.status = "Runs when you let go."
-    elif done is None:
-        done, share = slow.advance(key, compute, max(deadline - monotonic(), 0.02))
-        if done is None:
-            entry.status, entry.progress = f"Running… {share:.0%}" if share else "Running…", share
-    if done is not None:
-        entry.outcome = outcome(replace(done[0], filter=filter), done[1], sample, here.truths)
+    done, share = _tracks.obtain(key, run, pace)
+    if done is None:
+        return None, share
+    track = replace(done[0], filter=filter)
+    compared = series(track, sample, here.truths)
+    scoring = key, repr(sample.experiment.scoring), sample.experiment.view.sigmas
+    scores, share = _scores.obtain(scoring, lambda: score(track, sample, compared), Pace(pace.kind))
+    return (None if scores is None else Outcome(track, compared, scores, done[1])), share
 
 
 def progress(found: list[Entry]) -> float | None:

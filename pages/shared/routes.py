@@ -1,6 +1,7 @@
 """The addresses that the browser posts to."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from time import monotonic
 from typing import Any
 
 import flask
@@ -9,9 +10,13 @@ import orjson
 from estimation import InputError, export, limits, run
 
 from . import uploads
+from .compute import digest
+from .kept import Kept
 from .opening import open_data, open_experiment
 from .update import from_link, opened, sentence, update
 from .visit import Page, Request
+
+_downloads: Kept[str] = Kept(16, len)
 
 
 def attach(server: flask.Flask, pages: Mapping[str, Page]) -> None:
@@ -32,9 +37,15 @@ def attach(server: flask.Flask, pages: Mapping[str, Page]) -> None:
             experiment.document().get("filters", []), experiment.resolved_filters, strict=True
         )
         drawn = [spec | {"label": filter.label} for spec, filter in pairs if not filter.objection]
-        result = run(experiment.changed(runs=1, filters=drawn))
-        table = result.full_frame() if name == "full.csv" else result.frame()
-        return flask.Response(export.to_csv(table), mimetype="text/csv")
+        shown = experiment.changed(runs=1, filters=drawn)
+
+        def written() -> str:
+            result = run(shown)
+            return export.to_csv(result.full_frame() if name == "full.csv" else result.frame())
+
+        return flask.Response(
+            _awaited((name, shown.model_dump_json()), written), mimetype="text/csv"
+        )
 
     @server.post("/_open/<any(data, experiment):kind>")
     def _open(kind: str) -> flask.Response:
@@ -65,6 +76,16 @@ def attach(server: flask.Flask, pages: Mapping[str, Page]) -> None:
     @server.errorhandler(InputError)
     def _refuse(error: InputError) -> flask.Response:
         return flask.Response(str(error), 400, mimetype="text/plain")
+
+
+def _awaited(key: Any, write: Callable[[], str]) -> str:
+    """A download is one request, so it waits for as long as the browser does."""
+    gone = flask.request.environ.get("waitress.client_disconnected", lambda: False)
+    deadline = monotonic() + limits.DOWNLOAD_SECONDS
+    while monotonic() < deadline and not gone():
+        if (text := _downloads.obtain(digest(key), write)[0]) is not None:
+            return text
+    raise InputError("", "this takes too long here; save the experiment and use `filterlab run`")
 
 
 def asked() -> Request:

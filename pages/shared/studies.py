@@ -2,6 +2,7 @@
 
 import base64
 import zlib
+from functools import partial
 from time import monotonic
 from typing import Any, NamedTuple
 
@@ -12,11 +13,12 @@ from estimation.analysis.blocks import THREADS
 from estimation.analysis.bound import Bound, cramer_rao
 from estimation.analysis.consistency import Verdict, verdict
 from estimation.analysis.study import begin
-from estimation.compiler import nbytes
+from estimation.compiler import nbytes, reporter
 from estimation.compiler.tree import flatten, unflatten
 
 from . import compute, slow
 from .cache import Cache
+from .kept import Kept
 from .visit import Visit
 
 USUAL_RUNS = 200  # if the experiment names no number, and the most that follow a drag
@@ -44,7 +46,8 @@ class Progress(NamedTuple):
 
 
 _stages: Cache[Stage] = Cache(128)
-_bounds: Cache[Bound | str] = Cache(32)
+_begun: Kept[Study] = Kept(64, lambda study: _size(study))
+_bounds: Kept[Bound | str] = Kept(32, lambda found: 0 if isinstance(found, str) else nbytes(found))
 
 
 def wanted_runs(experiment: Experiment) -> int:
@@ -61,7 +64,10 @@ def progress(visit: Visit) -> Progress:
         return Progress(stage, wanted, switch, False)
 
     if stage is None or stage.study.runs < runs:
-        study = stage.study if stage else begin(_applicable(experiment, runs))
+        study = stage.study if stage else None
+        study = study or _begun.obtain(key, lambda: begin(_applicable(experiment, runs)))[0]
+        if study is None:
+            return Progress(None, wanted, switch, switch not in request.opened, request.work)
         held = _unpacked(request.work, key, study)
         if held and held.runs > study.runs:
             # What a browser sent is kept apart, so that it never reaches another.
@@ -69,7 +75,7 @@ def progress(visit: Visit) -> Progress:
             stage = _stages.get(line) or _staged(line, held)
             study = stage.study
         if study.runs < runs and switch not in request.opened:
-            slow.advance((line, "study"), lambda: _advanced(line, study), _PATIENCE)
+            slow.advance(line, partial(_advanced, line, study), _PATIENCE)
             stage = _stages.get(line)
     running = (stage is None or stage.study.runs < runs) and switch not in request.opened
     work = _packed(key, stage.study) if stage and not request.dragging else None
@@ -85,14 +91,19 @@ def _applicable(experiment: Experiment, runs: int) -> Experiment:
 def _advanced(line: str, study: Study) -> Stage:
     deadline = monotonic() + _WORKING
     while True:
-        study = study.continued(THREADS if study.plan.compiled else 1)
+        reporter()(0.0)  # waits for its turn
+        study = study.continued(THREADS if study.plan.compiled and not slow.crowded() else 1)
         if not study.plan.blocks(study.runs) or monotonic() > deadline:
             return _staged(line, study)
 
 
 def _staged(line: str, study: Study) -> Stage:
     stage = Stage(study, [verdict(one) for one in study.filters])
-    return _stages.put(line, stage, nbytes(study.sums) + 8 * nbytes(study.plan.first.truth))
+    return _stages.put(line, stage, _size(study))
+
+
+def _size(study: Study) -> int:
+    return nbytes(study.sums) + 8 * nbytes(study.plan.first.truth)
 
 
 def _packed(key: str, study: Study) -> dict[str, Any] | None:
@@ -127,11 +138,8 @@ def bound(visit: Visit) -> Bound | str | None:
 
     def find() -> Bound | str:
         try:
-            found = cramer_rao(visit.experiment)
+            return cramer_rao(visit.experiment)
         except InputError as error:
-            return _bounds.put(key, error.problem)
-        return _bounds.put(key, found, nbytes(found))
+            return error.problem
 
-    if _bounds.get(key) is None:
-        slow.advance((key, "bound"), find, 0.03 if visit.request.dragging else 0.15)
-    return _bounds.get(key)
+    return _bounds.obtain(key, find, patience=0.03 if visit.request.dragging else slow.PATIENCE)[0]

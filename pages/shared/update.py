@@ -8,16 +8,15 @@ from typing import Any
 import numpy as np
 
 from estimation import Experiment, InputError, link
-from estimation.analysis.scores import window
 
 from ..figures.sheet import blank
 from ..teaching import saving, strip
 from ..teaching.focus import side_panel
 from ..teaching.place import Place, split
-from . import compute, origin, panel
+from . import compute, origin, panel, slow
 from .actions import ACTIONS
 from .changes import changes
-from .controls import Group, Item
+from .controls import Control, Group, Item
 from .dialogs import dialog
 from .shell import navigation
 from .visit import Edit, Page, Region, Request, Screen, Visit
@@ -25,12 +24,13 @@ from .visit import Edit, Page, Region, Request, Screen, Visit
 OPENING = "scenario=falling-body-drag"
 
 
+@slow.answering()
 @np.errstate(all="ignore")  # a filter that has run away overflows, and is drawn all the same
 def update(request: Request, pages: Mapping[str, Page]) -> dict[str, Any]:
     page = pages.get(request.path, pages["/"])
     experiment, notice = from_link(request.query)
     place = None if notice else split(request.query)[0]
-    problems = {}
+    problems, later = {}, []
     for edit in request.edits:
         name = edit.name.removesuffix("~")
         try:
@@ -43,6 +43,8 @@ def update(request: Request, pages: Mapping[str, Page]) -> dict[str, Any]:
             problems[name] = ""
         except InputError as error:
             problems[name] = sentence(error.problem)
+        except slow.UnfinishedError:
+            later.append(edit.name)
     query = place.query_with(experiment) if place else link.encode(experiment)
     place = None if page.path == strip.SHELF else place
 
@@ -81,6 +83,7 @@ def update(request: Request, pages: Mapping[str, Page]) -> dict[str, Any]:
             for widget, value in control.shown().items()
         },
         "problems": problems,
+        "later": later,  # the edits that the browser is to send again
         "texts": {
             "notice": notice,
             "hint": origin.hint(experiment),
@@ -92,7 +95,7 @@ def update(request: Request, pages: Mapping[str, Page]) -> dict[str, Any]:
         "figure": screen.figure,
         "progress": screen.progress,
         "work": screen.work,
-        "again": first or screen.progress is not None,
+        "again": first or bool(later) or screen.progress is not None,
     }
 
 
@@ -104,6 +107,11 @@ def _page(visit: Visit, page: Page, place: Place | None) -> tuple[Item, Screen]:
         try:
             toolbar = page.toolbar(visit)
             return Group(toolbar), page.screen(visit)
+        except slow.UnfinishedError as unfinished:
+            texts = {"hint": unfinished.words}
+            return Group(toolbar), Screen(
+                blank(visit.request), texts=texts, progress=unfinished.share
+            )
         except InputError as error:
             reason = sentence(error.problem)
             if error.key.startswith("data") and "Data page" not in reason:
@@ -144,7 +152,7 @@ def _resolved(query: str) -> Experiment:
 
 
 def runnable(experiment: Experiment) -> Experiment:
-    window(compute.world(experiment).sample)
+    compute.check(experiment)
     return experiment
 
 
@@ -164,14 +172,17 @@ def _edited(visit: Visit, page: Page, edit: Edit, place: Place | None) -> Experi
     if action := page.actions.get(edit.name, ACTIONS.get(edit.name)):
         action(visit.experiment, document, edit.value)
     else:
-        toolbar = [] if page.reason(visit.experiment) else page.toolbar(visit)
-        side = side_panel(visit, place)
-        everything: Item = Group([side, *toolbar])
         name = edit.name.removesuffix("~")
-        control = next((c for c in everything.controls() if c.name == name), None)
+        control = beside = _control(side_panel(visit, place), name)
+        if control is None and not page.reason(visit.experiment):
+            control = _control(Group(page.toolbar(visit)), name)
         if control is None:  # an earlier edit has taken the control away
             return visit.experiment
         control.write(document, control.read(edit.name, edit.value))
-        if any(control is other for other in side.controls()):
+        if beside is not None:
             origin.remember(visit.experiment, document)
     return showable(Experiment.resolve(document))
+
+
+def _control(item: Item, name: str) -> Control | None:
+    return next((control for control in item.controls() if control.name == name), None)

@@ -11,6 +11,7 @@ from estimation.section import Pair, Section
 
 from .actions import Action
 from .controls import Item
+from .slow import UnfinishedError
 
 
 class Edit(Section):
@@ -91,5 +92,5 @@ class Page(NamedTuple):
         """Its objection. Data that cannot be read are left for the page's screen to report."""
         try:
             return self.objection(experiment)
-        except InputError:
+        except (InputError, UnfinishedError):
             return None

@@ -9,15 +9,14 @@ from estimation import Experiment, InputError
 from estimation.analysis.tuning import Fit, as_entries, fit
 from estimation.layers import Document
 
-from ..shared import compute, slow
-from ..shared.cache import Cache
+from ..shared import compute
 from ..shared.controls import at, data, does, live
+from ..shared.kept import Kept
 from ..shared.visit import Region, Request
 from ..shared.words import short, title, variance_unit
 from .plan import Plan
 
-_PATIENCE = 0.2  # seconds
-_fits: Cache[Fit | str] = Cache(8)  # or why there is none
+_fits: Kept[Fit | str] = Kept(8)  # or why there is none
 _INVITATION = (
     "Fit Q and R finds the variances that make these measurements most likely, with a 95% "
     "interval for each, and moves the sliders there. It needs no truth."
@@ -39,18 +38,16 @@ def _keys(plan: Plan) -> tuple[str, str]:
     return f"from {own}", latest
 
 
-def _advance(plan: Plan) -> tuple[Fit | str | None, float]:
+def _advance(plan: Plan) -> tuple[Fit | str | None, float | None]:
     (key, latest), sample = _keys(plan), compute.world(plan.experiment).sample
 
     def work() -> Fit | str:
         try:
-            return _fits.put(key, fit(plan.filter, sample))
+            return fit(plan.filter, sample)
         except InputError as error:
-            return _fits.put(key, f"No fit: {error.problem}.")
+            return f"No fit: {error.problem}."
 
-    found, share = _fits.get(key), 1.0
-    if found is None:
-        found, share = slow.advance(key, work, _PATIENCE)
+    found, share = _fits.obtain(key, work)
     return (None if found is None else _fits.put(latest, found)), share
 
 

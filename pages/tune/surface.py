@@ -1,5 +1,6 @@
 """A score over the grid: computing it, and drawing it as a curve or a map."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,15 +13,15 @@ from estimation.variants import in_lanes
 from ..figures import ranges
 from ..figures.panel import Panel, Trace, literal
 from ..figures.sheet import Sheet
-from ..shared import slow
-from ..shared.cache import Cache
+from ..shared.kept import Kept
+from ..shared.slow import PATIENCE
 from ..shared.styles import MEASURED, Style, styles
 from ..shared.visit import Request
 from ..shared.words import short, with_unit
 from .plan import Axis, Plan
 
-_PATIENCE, _IN_A_DRAG = 0.25, 0.1  # seconds
-_maps: Cache[Array | Swept] = Cache(16)
+_IN_A_DRAG = 0.1  # seconds
+_maps: Kept[Array | Swept] = Kept(16)
 _NOW, _BEST = Style("#d55e00"), Style("#1d2733")
 _BLUES = [[0, "#2f7fb8"], [0.3, "#8fc0df"], [0.65, "#d5e6f2"], [1, "#f7fafc"]]
 _DIVERGING = [[0, "#4a90c4"], [0.5, "#ffffff"], [1, "#e08a3c"]]
@@ -46,19 +47,19 @@ def compute(plan: Plan, request: Request, *, patient: bool) -> Surface:
         if found is None and _maps.get((key, counts[1])) is None:
             if request.dragging and count == counts[1]:
                 break
-            seconds = _IN_A_DRAG if request.dragging or not patient else _PATIENCE
-            found, share = slow.advance((key, count), _work(plan, grid, (key, count)), seconds)
+            seconds = _IN_A_DRAG if request.dragging or not patient else PATIENCE
+            found, share = _maps.obtain((key, count), partial(_swept, plan, grid), patience=seconds)
             if found is None:
                 return shown._replace(progress=None if request.dragging else share)
         shown = Surface(grid, found, None)
     return shown
 
 
-def _work(plan: Plan, values: list[Array], key: Any) -> Any:
+def _swept(plan: Plan, values: list[Array]) -> Array | Swept:
     grid = {axis.name: along for axis, along in zip(plan.axes, values, strict=True)}
     if plan.score == "likelihood":
-        return lambda: _maps.put(key, likelihood_map(plan.world, plan.base, grid))
-    return lambda: _maps.put(key, sweep(plan.world, plan.base, grid, plan.runs))
+        return likelihood_map(plan.world, plan.base, grid)
+    return sweep(plan.world, plan.base, grid, plan.runs)
 
 
 class _Score(NamedTuple):

@@ -15,6 +15,7 @@ from estimation import limits
 from pages import PAGES
 from pages.shared import compute, uploads
 from pages.shared.cache import Cache
+from pages.shared.kept import Kept
 from tests.support.tables import ball_file, rocket_file, workbook
 
 
@@ -57,8 +58,9 @@ class Browser:
 @pytest.fixture
 def restart(monkeypatch):
     def restart():
-        for module, name in ((uploads, "_contents"), (uploads, "_tables"), (compute, "_samples")):
-            monkeypatch.setattr(module, name, Cache(64))
+        for name in ("_contents", "_tables"):
+            monkeypatch.setattr(uploads, name, Cache(64))
+        monkeypatch.setattr(compute, "_samples", Kept(64))
 
     return restart
 

@@ -1,5 +1,6 @@
 """The Diagnose and Tune pages, through the request cycle."""
 
+
 import numpy as np
 import pytest
 
@@ -48,7 +49,8 @@ def test_the_fit_moves_the_sliders_and_the_map_stays():
 
 
 def test_a_slow_fit_can_be_cancelled_or_ends_by_pressing_the_button_again(monkeypatch):
-    monkeypatch.setattr(fitting, "_PATIENCE", 0.001)
+    waits, obtain = iter([0]), fitting._fits.obtain  # the press itself does not wait
+    monkeypatch.setattr(fitting._fits, "obtain", lambda *a: obtain(*a, patience=next(waits, 0.25)))
     ended = visit("/tune", "scenario=nile&filters=rts&assumed.R=[77]", fit=None)
     assert "view.tune.fit=running" in ended["query"]
     assert "data-press" in repr(ended["regions"]["aside"]["children"])
