@@ -1,5 +1,6 @@
 """Builds the Dash app and serves it."""
 
+import signal
 import socket
 import sys
 import threading
@@ -20,6 +21,7 @@ else:  # installed, as estimation.web.app
     from .pages.shared import share
 
 _PORTS = range(8050, 8100)
+_THREADS = 64  # a request that waits for slow work holds one, and a whole class may be waiting
 
 app = Dash(
     __name__,
@@ -34,6 +36,9 @@ server = app.server
 
 def serve(host: str, port: int | None, *, open_browser: bool) -> None:
     listener = _listen(host, port)
+    if threading.current_thread() is threading.main_thread():
+        # There is nothing to save, so Ctrl-C need wait for no request or study.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
     name = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
     address = f"http://{name}:{listener.getsockname()[1]}/"
     print(f"FilterLab is at {address} (Ctrl-C stops it)", flush=True)
@@ -43,7 +48,15 @@ def serve(host: str, port: int | None, *, open_browser: bool) -> None:
     threading.Thread(target=warm_up, daemon=True).start()
     if open_browser:
         threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
-    waitress.serve(server, sockets=[listener], threads=8, connection_limit=500, _quiet=True)
+    waitress.serve(
+        server,
+        sockets=[listener],
+        threads=_THREADS,
+        connection_limit=500,
+        channel_timeout=30,  # a browser leaves several connections idle
+        channel_request_lookahead=1,  # so that a download can tell when its page has gone
+        _quiet=True,
+    )
 
 
 def _listen(host: str, port: int | None) -> socket.socket:

@@ -15,7 +15,7 @@ from . import (
     step,
     tune,
 )
-from .shared import routes, shell
+from .shared import delivery, routes, shell
 from .shared.pins import pinnable
 from .shared.update import update
 from .shared.visit import Request
@@ -40,6 +40,7 @@ PAGES = {
 def attach(app: Dash) -> None:
     shell.attach(app)
     routes.attach(app.server, PAGES)
+    delivery.attach(app.server)
     exports.attach(app.server, PAGES)
 
 

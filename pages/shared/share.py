@@ -40,7 +40,7 @@ def class_addresses() -> list[str]:
     return [address for _, address in sorted(found, key=lambda pair: pair[0])]
 
 
-def _is_local(origin: str) -> bool:
+def is_local(origin: str) -> bool:
     host = ""
     try:
         host = urlsplit(origin).hostname or "localhost"
@@ -52,7 +52,7 @@ def _is_local(origin: str) -> bool:
 
 def content(visit: Visit, link: str) -> list[Any]:
     experiment, request = visit
-    local = _is_local(request.origin)
+    local = is_local(request.origin)
     base, *others = (class_addresses() if local else []) or [request.origin]
     address = base + link
     warnings = [_closed()] if local and base == request.origin else []

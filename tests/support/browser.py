@@ -18,16 +18,20 @@ CURVES = """() => document.querySelector('#figure .js-plotly-plot')._fullData.ma
 
 
 @contextmanager
-def serving(*arguments, command=(sys.executable, "app.py"), cwd=ROOT):
-    """Starts the dashboard as a user would, and gives its address."""
-    arguments = arguments or ("--port", "0")
-    with subprocess.Popen(
-        [*command, "--no-browser", *arguments], cwd=cwd, stdout=subprocess.PIPE, text=True
-    ) as process:
+def started(*arguments, command=(sys.executable, "app.py"), cwd=ROOT, **options):
+    """Starts the dashboard as a user would, and gives its address and its process."""
+    line = [*command, "--no-browser", *(arguments or ("--port", "0"))]
+    with subprocess.Popen(line, cwd=cwd, stdout=subprocess.PIPE, text=True, **options) as process:
         try:
-            yield re.search(r"http://\S+", process.stdout.readline())[0].rstrip("/")
+            yield re.search(r"http://\S+", process.stdout.readline())[0].rstrip("/"), process
         finally:
             process.kill()
+
+
+@contextmanager
+def serving(*arguments, **options):
+    with started(*arguments, **options) as (address, _):
+        yield address
 
 
 def launch(playwright):
