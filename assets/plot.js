@@ -6,8 +6,8 @@
   let drawn = "";
 
   function draw(figure) {
-    const { frame, ranges, rows, fingerprint } = figure.layout.meta;
-    document.querySelector(".plot").style.setProperty("--rows", rows);
+    const { frame, ranges, height, fingerprint } = figure.layout.meta;
+    document.querySelector(".plot").style.setProperty("--height", `${height}rem`);
     if (frame !== axes.frame) axes.zoomed = {};
     Object.assign(axes, { frame, held: structuredClone(ranges) });
     document.getElementById("unzoom").hidden = !Object.keys(axes.zoomed).length;

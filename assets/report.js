@@ -16,7 +16,7 @@
     const page = new DOMParser().parseFromString(html, "text/html");
     for (const [i, place] of page.querySelectorAll("figure").entries()) {
       if (!figures[i].data.length) continue;
-      const height = Math.max(460, 90 + 150 * figures[i].layout.meta.rows), alt = lab.plot.described(figures[i]);
+      const height = Math.max(460, 14 * figures[i].layout.meta.height), alt = lab.plot.described(figures[i]);
       const src = await Plotly.toImage(figures[i], { format: "svg", width, height });
       place.append(Object.assign(page.createElement("img"), { src, alt }));
     }

@@ -116,7 +116,10 @@ def _settings(experiment: Experiment) -> str:
     else:
         steps, dt = experiment.schedule.steps, exact(experiment.schedule.dt)
         source = f"Simulated with seed {experiment.seed}: {steps:,} steps of {dt}."
-    return f"""<h2>Settings</h2><p>{source} A list stands for a diagonal matrix.</p>
+        start = experiment.model.true_x0
+        drawn = start == "draw"
+        source += f" The true start is {'drawn from the prior' if drawn else _numbers(start)}."
+    return f"""<h2>Settings</h2><p>{source} A flat list for P₀, Q or R is its diagonal.</p>
 <div class="wide"><table class="settings"><tr>{head}</tr>{"".join(rows)}</table></div>
 {markup(mathematics(typeset(experiment.world.equations)), {})}
 <details><summary>The experiment file</summary>

@@ -79,30 +79,39 @@ class Sheet:
                 **_own(panel.y_axis, narrow),
             }
             if panel.heading:
-                layout["annotations"].append(_heading(panel.heading, n))
+                layout["annotations"].append(_heading(panel.heading, n, narrow))
             for trace in panel.traces(x_range, y_range):
                 name = trace.get("name")
                 legend = bool(name) and name not in in_legend and trace.get("showlegend", True)
                 in_legend |= {name} if legend else set()
                 traces.append(trace | {"xaxis": f"x{n}", "yaxis": f"y{n}", "showlegend": legend})
-        if any(panel.heading for panel in self.panels):
-            layout["margin"]["t"] += 22
-            layout["legend"] |= {"yref": "container", "y": 1, "yanchor": "top"}
         layout |= self.layout
-        margin, names = layout["margin"], [t["name"] for t in traces if t["showlegend"]]
-        if layout["showlegend"]:
-            more = _legend_rows(names, self._width - margin["l"] - margin["r"]) - 1
-            layout["margin"] = margin | {"t": margin["t"] + _LEGEND_ROW * more}
+        self._fit_legend(layout, [t["name"] for t in traces if t["showlegend"]])
+        # In rem, for a page that scrolls: one that does not gives the figure what room it has.
+        height = layout["margin"]["t"] / 13 + 3 + rows * (11 if gap < 0.1 else 16)
         figure = Figure(dressed({"data": traces, "layout": layout}, self._look))
         figure.sheet = self
         fingerprint = zlib.crc32(orjson.dumps(figure, option=orjson.OPT_SERIALIZE_NUMPY))
         figure["layout"]["meta"] = {
             "frame": self.frame,
             "ranges": drawn,
-            "rows": rows,
+            "height": max(height, 24),
             "fingerprint": fingerprint,
         }
         return figure
+
+    def _fit_legend(self, layout: dict[str, Any], names: list[str]) -> None:
+        """Plotly wraps a legend that is too long, but makes no room for the further rows."""
+        margin, headed = layout["margin"], any(panel.heading for panel in self.panels)
+        width = self._width - margin["l"] - margin["r"]
+        narrow = self._width < _NARROW
+        if headed or narrow:
+            layout["legend"] |= {"yref": "container", "y": 1, "yanchor": "top"}
+        if narrow:  # it takes the margins too
+            layout["legend"] |= {"xref": "container", "font": {"size": 12}}
+            width = self._width
+        rows = _legend_rows(names, width) if layout["showlegend"] else 1
+        layout["margin"] = margin | {"t": max(margin["t"], 10 + _LEGEND_ROW * rows + 22 * headed)}
 
     def _x_range(self, panel: Panel, leader: int) -> list[float]:
         """Only a zoom holds x: when the length of the run is dragged, the axis must follow."""
@@ -130,7 +139,8 @@ def blank(request: Request) -> dict[str, Any]:
 def _own(axis: dict[str, Any], narrow: bool) -> dict[str, Any]:
     """A page's own arrangement of panels gives way to the single column."""
     placing = ("domain", "showticklabels", "title") if narrow and "domain" in axis else ()
-    return {key: value for key, value in axis.items() if key not in placing}
+    kept = {key: value for key, value in axis.items() if key not in placing}
+    return kept | ({"constrain": "domain"} if narrow else {})  # equal scales must crop nothing
 
 
 def _suffix(i: int) -> str:
@@ -144,17 +154,17 @@ def _cell(index: int, count: int, gap: float) -> list[float]:
 
 
 def _legend_rows(names: list[str], width: float) -> int:
-    """Plotly wraps a legend into columns as wide as its longest entry, and would clip it."""
+    """A legend that wraps has columns as wide as its longest entry."""
     sizes = [_LEGEND_KEY + _LETTER * len(name) for name in names]
     if not sizes or sum(sizes) <= width:
         return 1
-    return min(-(-len(sizes) // max(1, int(width // max(sizes)))), 6)
+    return min(-(-len(sizes) // max(1, int(width // max(sizes)))), 10)
 
 
 def _layout() -> dict[str, Any]:
     return {
         "font": {"family": _FONT, "size": 12, "color": _INK},
-        "margin": {"l": 76, "r": 14, "t": 30, "b": 42, "autoexpand": False},
+        "margin": {"l": 84, "r": 14, "t": 30, "b": 42, "autoexpand": False},
         "paper_bgcolor": _PAPER,
         "plot_bgcolor": _PAPER,
         "hovermode": "closest",
@@ -197,7 +207,7 @@ def _symlog_ticks(panel: Panel, bounds: list[float]) -> dict[str, Any]:
     return {"tickvals": [float(panel.mapped(t)) for t in ticks], "ticktext": [*map(short, ticks)]}
 
 
-def _heading(text: str, n: str) -> dict[str, Any]:
+def _heading(text: str, n: str, narrow: bool) -> dict[str, Any]:
     return {
         "text": literal(text),
         "xref": f"x{n} domain",
@@ -207,5 +217,6 @@ def _heading(text: str, n: str) -> dict[str, Any]:
         "xanchor": "left",
         "yanchor": "bottom",
         "showarrow": False,
-        "font": {"size": 13, "weight": 600},
+        **({"xshift": -70, "yshift": 5} if narrow else {}),
+        "font": {"size": 12 if narrow else 13, "weight": 600},
     }
