@@ -23,6 +23,7 @@ class Innovation(NamedTuple):
     S: Matrix
     K: Matrix
     log_likelihood: Number = None  # if None, that of a residual drawn from N(0, S)
+    nis: tuple[Number, Number] | None = None  # and its degrees of freedom; if None, found from S
 
 
 class Family(Enum):

@@ -101,7 +101,7 @@ def step(
     x_prior, P_prior = prior.x, prior.P
     require(finite(x_prior, P_prior.diagonal()), "the prediction is not finite")
     posterior, used, seen, rejected = gated_update(method, prior, Sensor(model, row), options)
-    residual, S, K, log_likelihood = used
+    residual, S, K, log_likelihood, nis = used
     x, P = posterior.x, posterior.P
     require(finite(x, P.diagonal(), residual, S.diagonal()), "the update is not finite")
 
@@ -119,7 +119,7 @@ def step(
     record = Record(
         x,
         P,
-        *mahalanobis(residual, S),
+        *(nis or mahalanobis(residual, S)),
         log_normal(residual, S) if log_likelihood is None else log_likelihood,
         Details(x_prior, P_prior, seen.residual, seen.S, K) if detailed else None,
         method.report(posterior) if method.report else {},

@@ -56,7 +56,7 @@ def step(walk: Walk, row: int, y: Vector | None = None) -> Step:
     update, given = walk.update(row, y), walk.row(row)
     sensor = Sensor(model, given if y is None else given._replace(y=y))
     last = None if method.family is Family.SMOOTHER else walk.before(row)
-    prior, posterior, (residual, S, K, _), _, failure = update
+    prior, posterior, (residual, S, K, *_), _, failure = update
     if failure:
         return Step(float(given.t), last, prior, posterior, sensor, residual, S, K, S, failure)
 

@@ -54,7 +54,7 @@ def update(belief: Ensemble, sensor: Sensor, options: Options) -> tuple[Ensemble
     (x, _, dx), N = belief, belief.offsets.shape[1]
     expected, dy = _centred(sensor.h(belief.members), sensor.model.equations.measurement_cuts)
     R = sensor.R(x)
-    residual, S, K, _ = innovation = cloud.linear_fit(sensor, expected, dx, dy, 1 / (N - 1), R)
+    residual, S, K, *_ = innovation = cloud.linear_fit(sensor, expected, dx, dy, 1 / (N - 1), R)
     require(finite(S), "a member's measurement is not finite")
     if options.form == "perturbed":
         # Centred, so that chance disturbs only the spread and not the mean.

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..compiler import Number, finfo, log, number_type, where
+from ..compiler import Number, finfo, number_type, where
 from ..linalg import (
     Matrix,
     Vector,
@@ -12,6 +12,8 @@ from ..linalg import (
     divide,
     identity,
     ldl,
+    log_normal,
+    mahalanobis,
     solve_lower,
     symmetric,
     triangular,
@@ -50,12 +52,13 @@ def _resolved(rows: Matrix, d: Vector, scales: Vector) -> Matrix:
     return np.array([where(row * row @ d <= level * scale, 0 * row, row) for row, scale in pairs])
 
 
-def _log_likelihood(residuals: Vector, variances: Vector) -> Number:
-    """Of independent residuals. It stays accurate where S, once formed, has lost its rank."""
-    return -0.5 * sum(
-        divide(r * r, variance) + log(where(variance > 0, 2 * np.pi * variance, 1.0))
-        for r, variance in zip(residuals, variances, strict=True)
-    )
+def _judged(residuals: Vector, variances: Vector) -> tuple[Number, tuple[Number, Number]]:
+    """The log-likelihood of independent residuals, and their NIS with its degrees of freedom.
+
+    These stay accurate where S, once formed, has lost its rank.
+    """
+    S = np.diag(variances)
+    return log_normal(residuals, S), mahalanobis(residuals, S)
 
 
 def start_root(model: Model, options: Any) -> Root:
@@ -81,8 +84,8 @@ def square_root(belief: Root, H: Matrix, R: Matrix, residual: Vector) -> tuple[R
     root_S, cross, L = joint[:m, :m], joint[m:, :m], _resolved(joint[m:, m:], ones, variances)
     whitened, sigma = solve_lower(root_S, residual), root_S.diagonal()
     K = cross @ solve_lower(root_S, identity(m))
-    log_likelihood = _log_likelihood(whitened * sigma, sigma * sigma)
-    innovation = Innovation(residual, symmetric(root_S @ root_S.T), K, log_likelihood)
+    judged = _judged(whitened * sigma, sigma * sigma)
+    innovation = Innovation(residual, symmetric(root_S @ root_S.T), K, *judged)
     return Root(x + cross @ whitened, L), innovation
 
 
@@ -133,17 +136,19 @@ def update_ud(belief: UD, sensor: Sensor, options: Any) -> tuple[UD, Innovation]
     x, U, d = belief
     H, R, residual = sensor.H(x), sensor.R(x), sensor.residual(sensor.h(x))
     L, noise = ldl(R)
-    K, left, variances = np.zeros(H.T.shape), [], []
+    K, shift, left, variances = np.zeros(H.T.shape), np.zeros(len(x)), [], []
     for h, picks, r in zip(solve_lower(L, H), solve_lower(L, identity(len(R))), noise, strict=True):
         U, d, k, variance = bierman(U, d, h, r)
         new = picks - h @ K  # takes from the residual what the earlier components leave open
         K = K + np.outer(k, new)
-        left.append(new @ residual)
+        # K's entries may be huge and cancel, so x moves by each component in turn.
+        left.append(picks @ residual - h @ shift)
+        shift = shift + k * left[-1]
         variances.append(variance)
-    log_likelihood = _log_likelihood(np.array(left), np.array(variances))
+    judged = _judged(np.array(left), np.array(variances))
     HU = H @ belief.U
-    innovation = Innovation(residual, symmetric(HU * belief.d @ HU.T) + R, K, log_likelihood)
-    return UD(x + K @ residual, U, d), innovation
+    innovation = Innovation(residual, symmetric(HU * belief.d @ HU.T) + R, K, *judged)
+    return UD(x + shift, U, d), innovation
 
 
 _FAILS = (

@@ -83,7 +83,7 @@ def update_and_smooth(
     def one_pass(eta: Vector, xi: Vector) -> tuple[Gaussian, Innovation, Vector]:
         reference, Phi, Q, _ = sensor.motion.linearised(xi, P)
         prior = Gaussian(reference + Phi @ (x - xi), transformed(Phi, P) + Q)
-        posterior, (residual, S, K, _) = update_about(eta, prior, sensor)
+        posterior, (residual, S, K, *_) = update_about(eta, prior, sensor)
         # (8.43), rewritten with the residual so that the predicted P need not be inverted.
         xi = x + P @ (Phi.T @ (sensor.H(eta).T @ solve_spd(S, residual)))
         return posterior, Innovation(residual, S, K), xi

@@ -78,7 +78,7 @@ def predict(belief: Limited, motion: Motion, options: Options) -> Limited:
 def absorb(batch: Batch, H: Matrix, R: Matrix, residual: Vector) -> Batch:
     """A Kalman update for given δ, whose residual is one more equation for δ."""
     shift, A, C, L, z, count = batch
-    (shift, C), (left, S, K, _) = joseph(Gaussian(shift, C), H, R, residual - H @ shift)
+    (shift, C), (left, S, K, *_) = joseph(Gaussian(shift, C), H, R, residual - H @ shift)
     equations = solve_lower(cholesky(S), np.column_stack([H @ A, left]))
     root = triangular(np.hstack([np.vstack([L, z]), equations.T]))
     return Batch(shift, A - K @ H @ A, C, root[:-1, :-1], root[-1, :-1], count)

@@ -104,7 +104,7 @@ def update_reduced(
     posterior, innovation = update_some(belief, sensor, kept)
     if kept.all():
         return posterior, innovation
-    (_, P, C, D, _), (_, S, K, _), H = belief, innovation, sensor.H(belief.x)
+    (_, P, C, D, _), (_, S, K, *_), H = belief, innovation, sensor.H(belief.x)
     moved = K @ H @ C
     C_new = (identity(len(P)) - K @ H) @ C + (P @ H.T - K @ S) @ K.T
     D_new = symmetric(D + moved + moved.T) + transformed(K, S)

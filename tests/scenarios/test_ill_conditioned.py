@@ -1,5 +1,7 @@
 """The factored forms hold where those that square d fail."""
 
+from fractions import Fraction
+
 import numpy as np
 import pytest
 
@@ -44,3 +46,19 @@ def test_with_a_large_d_every_form_is_right():
     for P in covariances("double", model={"parameters": {"d": 1e-3}}):
         np.testing.assert_allclose(P[0], exact(1e-3), rtol=1e-8)
         assert follows_x3(P, 1e-3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_factored_forms_give_the_nis_and_likelihood_of_exact_arithmetic(seed):
+    result = estimation.run(estimation.create("ill-conditioned", seed=seed, filters=["sqrt", "ud"]))
+    rational = np.vectorize(Fraction, otypes=[object])
+    H, P = rational([[1, 1, 1], [1, 1, 1 + 1e-9]]), rational(np.eye(3))
+    x, terms = rational(np.zeros(3)), []
+    for y, h in zip(rational(result.sample.y[0].ravel()), np.tile(H, (20, 1)), strict=True):
+        residual, S = y - h @ x, h @ P @ h + Fraction(1e-9) ** 2
+        x, P = x + P @ h * residual / S, P - np.outer(P @ h, P @ h) / S
+        terms.append([float(residual**2 / S), np.log(2 * np.pi * float(S))])
+    nis, log_determinant = np.reshape(terms, (20, 2, 2)).sum(axis=1).T
+    for outcome in result.outcomes:
+        np.testing.assert_allclose(outcome.track.record.nis[0], nis, atol=1e-4)
+        assert outcome.log_likelihood == pytest.approx(-(nis + log_determinant).sum() / 2, abs=1e-4)
