@@ -125,6 +125,12 @@ class Experiment(Section):
     def folder(self) -> Path | None:
         return self._folder
 
+    @property
+    def has_its_scenarios_window(self) -> bool:
+        """That window suits the scenario's own run, and may miss a shorter one or other data."""
+        base = built_in({"scenario": self.scenario, "preset": self.preset})
+        return self.scoring == Scoring.read(base.get("scoring", {}))
+
     @cached_property
     def world(self) -> Model:
         return self.model.build(self.schedule.dt)
@@ -235,11 +241,15 @@ def create(scenario: str | None = None, preset: str | None = None, **sections: A
 
 def _spelt_out(value: Any, key: str = "") -> Any:
     """What a Python caller gave, as the plain data that TOML would."""
+    if hasattr(value, "columns") and hasattr(value, "to_dict"):  # a data frame
+        value = value.to_dict("list")
     if isinstance(value, dict):
         return {name: _spelt_out(item, name) for name, item in value.items()}
+    if isinstance(value, Path):
+        return str(value)
     if hasattr(value, "tolist"):
         return value.tolist()
-    if not isinstance(value, list | tuple):
+    if not isinstance(value, list | tuple | range):
         return value
     if key == "filters":
         value = [{"method": item} if isinstance(item, str) else item for item in value]

@@ -74,7 +74,7 @@ def _given(experiment: Experiment, given: Given) -> Sample:
         lambda a: np.pad(a, ((0, schedule.forecast), (0, 0)), constant_values=np.nan),
         (given.y, given.sigma, given.truth, given.arrival),
     )
-    start = None
+    start, notes = None, given.notes
     if truth is not None:
         truth = truth[None]
     elif spec.true_x0 != "draw":
@@ -82,7 +82,9 @@ def _given(experiment: Experiment, given: Given) -> Sample:
         steps, own = timeline, np.arange(len(y))
         if spec.time == "discrete":
             steps, own = timeline.by_steps(schedule.dt, given.lines)
-        start, x, *_ = true_states(spec, experiment.world, steps, 0, range(1), noisy=False)
+        start, x, stops, _ = true_states(spec, experiment.world, steps, 0, range(1), noisy=False)
+        for lost in failures(stops, steps).values():
+            notes += (f"The path from true_x0 is lost at t = {lost.t:g}: {lost.reason}.",)
         truth = x[:, own]
     y, arrival = tree_map(lambda a: a[None], (y, arrival))
     return Sample(
@@ -96,5 +98,5 @@ def _given(experiment: Experiment, given: Given) -> Sample:
         {},
         given.lines,
         arrival,
-        given.notes,
+        notes,
     )

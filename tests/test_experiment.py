@@ -1,6 +1,7 @@
 import tomllib
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
@@ -130,3 +131,23 @@ def test_a_filter_with_some_of_the_inputs_finds_them_by_name():
     outcome = estimation.run(walk).outcomes[0]
     assert outcome.series["sum"].estimate.item() == 7
     assert outcome.scores.rmse["sum"] == 1
+
+
+def test_a_run_that_ends_before_its_scenarios_window_is_scored_whole():
+    short = estimation.create("eccentric-orbit", schedule={"steps": 6}, filters=["ekf"])
+    whole = short.changed(scoring={"start": 0})
+    assert estimation.run(short).summary() == estimation.run(whole).summary()
+
+
+def test_python_may_give_data_as_a_frame_a_range_or_a_path(tmp_path):
+    table = pd.DataFrame({"t": [1, 2], "y": [100, None]})
+    table.to_csv(tmp_path / "log.csv", index=False)
+    columns = {"t": range(1, 3), "y": table["y"]}
+    for data in ({"values": table}, {"values": columns}, {"file": tmp_path / "log.csv"}):
+        given = estimation.sample(estimation.create("falling-body", data=data))
+        assert_allclose([given.timeline.t, given.y.ravel()], [[1, 2], [100, np.nan]])
+
+
+def test_it_is_told_when_the_truth_beside_given_data_blows_up():
+    given = estimation.sample(small.experiment("kf", [1, 2], [1, 9], dynamics=["1/x"], true_x0=[0]))
+    assert given.notes == ("The path from true_x0 is lost at t = 1: the state is not finite.",)

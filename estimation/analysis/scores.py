@@ -51,6 +51,8 @@ def window(sample: Sample) -> Array:
     last = np.inf if scoring.end is None else scoring.end
     scored = (t + slack >= first) & (t - slack <= last)
     if not scored.any():
+        if sample.experiment.has_its_scenarios_window:
+            return np.ones(len(t), bool)
         problem = f"the window holds no measurement; they run from {t[0]:g} to {t[-1]:g}"
         raise InputError("scoring.start" if first > t[0] else "scoring.end", problem)
     return np.asarray(scored)
