@@ -2,6 +2,7 @@
 (() => {
   const lab = ((window.dash_clientside ??= {}).filterlab ??= {});
   const setProps = (id, props) => window.dash_clientside.set_props(id, props);
+  const LAYOUTS = { editor: ".editor", strip: ".strip", question: ".question", shelf: ".shelf", pins: ".pins:first-child" };
   const shown = {};
   const known = new Map(); // what each widget holds, as JSON; any other value is the user's edit
   let texts = {}, problems = {}, focused = null;
@@ -59,6 +60,10 @@
         element.textContent = text;
         if (element.matches(".changes, .pinned, .words *")) element.title = text;
       }
+    }
+    // The style sheets could use :has() for this, but it would then be matched at every redraw.
+    for (const [name, selector] of Object.entries(LAYOUTS)) {
+      document.body.classList.toggle(`with-${name}`, !!document.querySelector(selector));
     }
     if (focused && document.activeElement === document.body) document.querySelector(focused)?.focus();
     search();

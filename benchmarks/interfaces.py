@@ -31,7 +31,10 @@ _SPRING = {
     "states": ["x", "v"],
     "dynamics": ["v", "-x - 0.4*x^3 - 0.2*v"],
     "measurements": {"y": "x"},
-    "x0": [1, 0], "P0": [0.1, 0.1], "Q": [0, 0.05], "R": [0.04],
+    "x0": [1, 0],
+    "P0": [0.1, 0.1],
+    "Q": [0, 0.05],
+    "R": [0.04],
 }
 _WELL = _SPRING | {"states": ["x"], "dynamics": ["x - x^3"], "x0": [0], "P0": [1], "Q": [0.5]}
 _UNTIL_DRAWN = """async selector => {

@@ -201,12 +201,18 @@ def screen(visit: Visit) -> Screen:
     return Screen(sheet.figure(), Region(named, partial(_table, named)), notes=below, texts=texts)
 
 
+def _place(value: float, sigma: float, digits: int) -> str:
+    """What is left of a zero by quadrature is written as 0."""
+    return short(0.0 if abs(value) < 1e-6 * sigma else value, digits)
+
+
 def _verdict(scene: Scene, row: int) -> str:
     exact, *others = scene.filters
     if row not in exact.slices:
         return f"There is no exact density at this time. {exact.failure}"
     right, near = exact.slices[row], [f for f in others if row in f.distances]
-    verdict = f"The exact mean is {short(right.mean, 5)} and the mode {short(right.mode, 5)}."
+    mean, mode = (_place(value, right.sigma, 5) for value in (right.mean, right.mode))
+    verdict = f"The exact mean is {mean} and the mode {mode}."
     if not near:
         return f"{verdict} Tick a filter to compare it with this density."
     worst = max(near, key=lambda f: f.distances[row])
@@ -222,7 +228,10 @@ def _cells(scene: Scene, row: int) -> dict[str, str]:
     for i, (_, _, slices, distances, failure) in enumerate(scene.filters):
         cells = ["–"] * len(_COLUMNS)
         if found := slices.get(row):
-            cells[:3] = short(found.mean, 6), short(found.mode, 6), short(found.sigma)
+            cells[:3] = (
+                *(_place(x, found.sigma, 6) for x in (found.mean, found.mode)),
+                short(found.sigma),
+            )
         if i and found and right:
             off = (found.mean - right.mean) / right.sigma if right.sigma else None
             cells[3] = "–" if off is None else f"{off:z,.2f}σ".replace("-", "−")

@@ -46,7 +46,8 @@ def error(view: RunView) -> None:
         errors, bands = [], []
         for drawn in view.having(name):
             path, series = view.path(drawn.outcome, name), drawn.outcome.series[name]
-            panel.band(path.t, -view.k * path.sigma, view.k * path.sigma, drawn.style)
+            if not drawn.covered:
+                panel.band(path.t, -view.k * path.sigma, view.k * path.sigma, drawn.style)
             _curve(view, panel, drawn, path.error_t, path.error, series.error[0])
             errors.append(series.error[0])
             bands.append(view.k * series.sigma[0])

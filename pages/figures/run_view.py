@@ -48,6 +48,11 @@ class Drawn(NamedTuple):
     style: Style
     name: str  # its label, and which earlier curve it lies on
 
+    @property
+    def covered(self) -> bool:
+        """Whether it lies on an earlier filter, whose band then stands for both."""
+        return self.name != self.outcome.label
+
 
 class Path(NamedTuple):
     """One quantity through time. With sparse measurements each time comes twice: before, after."""

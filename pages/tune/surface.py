@@ -126,7 +126,8 @@ def _words(plan: Plan, score: _Score, best: list[float], value: float) -> str:
     words = {
         "likelihood": f"the log-likelihood is highest, {short(value, 5)}, near {place}",
         "rmse": f"the {score.name}{runs} is least, {short(value)}, near {place}",
-        "nees": f"the NEES{runs} is nearest its expected value, {short(value)} times it, at {place}",
+        "nees": f"the NEES{runs} is nearest its expected value, {short(value)} times it, "
+        f"at {place}",
     }[plan.score]
     if (
         plan.score == "nees"

@@ -1,6 +1,5 @@
 """The Diagnose and Tune pages, through the request cycle."""
 
-
 import numpy as np
 import pytest
 
