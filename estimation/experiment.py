@@ -18,6 +18,7 @@ from .method import Arithmetic, Method
 from .model import Model
 from .model.spec import ModelSpec, WorldSpec, matrix
 from .options import read_options
+from .plain import check_plain
 from .section import Name, Real, Section
 from .view import View
 
@@ -225,9 +226,11 @@ def load(path: str | Path) -> Experiment:
 
 def parse_toml(text: str) -> Document:
     try:
-        return tomllib.loads(text)
+        document = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError("", f"the file is not valid TOML: {error}") from None
+    check_plain(document)
+    return document
 
 
 def create(scenario: str | None = None, preset: str | None = None, **sections: Any) -> Experiment:

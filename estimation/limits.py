@@ -12,6 +12,7 @@ EXPRESSION_LENGTH = 4_000  # Characters in an expression
 EXPRESSION_DEPTH = 40  # Levels of brackets, powers and functions in an expression
 POWER = 10_000  # Size of an exponent that is written as a number
 DERIVATIVE_SIZE = 20_000  # Operations in the derivative of an expression
+NESTING = 12  # Levels of tables and lists in a file or a link
 MODEL_TEXT = 100_000  # Characters in the model editor
 
 FILTERS = 24  # Filters in an experiment

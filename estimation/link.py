@@ -14,8 +14,7 @@ from . import limits
 from .errors import InputError
 from .experiment import Experiment, built_in
 from .layers import MODEL_TABLES, Document, merged
-
-_DEPTH = 6
+from .plain import check_plain
 
 
 def encode(experiment: Experiment) -> str:
@@ -96,6 +95,7 @@ def decode(query: str) -> Document:
             methods = [name for name in text.split(",") if name]
         elif not _is_tracker(path):
             _place(document, path, _value(path, text))
+    check_plain(document)
     if methods is not None or "filters" in document:
         specs = built_in(document).get("filters", [])
         specs = specs if methods is None else [{"method": name} for name in methods]
@@ -115,9 +115,7 @@ def _is_tracker(key: str) -> bool:
 
 def _value(path: str, text: str) -> Any:
     try:
-        value = json.loads(text)
-        json.dumps(value, ensure_ascii=False).encode()  # an escape may be half a surrogate pair
-        return value
+        return json.loads(text)
     except (ValueError, RecursionError):
         if text[:1] in ("[", "{", '"'):
             raise InputError(path, f"cannot read {text!r:.60}; is the link cut short?") from None
@@ -126,7 +124,7 @@ def _value(path: str, text: str) -> Any:
 
 def _place(document: Document, path: str, value: Any) -> None:
     *parents, last = keys = path.split(".")
-    if len(keys) > _DEPTH:
+    if len(keys) > limits.NESTING:
         raise InputError(path[:60], "is nested too deeply")
     for key in parents:
         document = document.setdefault(key, {})

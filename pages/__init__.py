@@ -15,7 +15,7 @@ from . import (
     step,
     tune,
 )
-from .shared import delivery, routes, shell
+from .shared import delivery, missing, routes, shell
 from .shared.pins import pinnable
 from .shared.update import update
 from .shared.visit import Request
@@ -41,6 +41,7 @@ def attach(app: Dash) -> None:
     shell.attach(app)
     routes.attach(app.server, PAGES)
     delivery.attach(app.server)
+    missing.attach(app.server)
     exports.attach(app.server, PAGES)
 
 

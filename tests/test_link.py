@@ -101,7 +101,7 @@ def test_a_saved_model_opens_again_with_the_same_results(tmp_path):
     [
         ("assumed.R=[40", "cut short"),
         ("seed=1&seed.a=2", "already given"),
-        ("a.b.c.d.e.f.g=1", "nested too deeply"),
+        ("a." * limits.NESTING + "b=1", "nested too deeply"),
         ("model.x0=" + "[" * 20_000, "cannot read"),
         ("filters=ekf&filters.2.R=[1]", "listed filter"),
         ("filters.1=3", "listed filter"),

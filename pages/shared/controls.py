@@ -118,7 +118,8 @@ class Number(Control):
             return round(value) if self.whole else value
         if self.whole and value % 1:
             raise InputError("", f"{exact(value)} is not a whole number")
-        return (int(given) if str(given).isdecimal() else int(value)) if self.whole else value
+        digits = str(given).lstrip("0")  # a float would lose the last ones of a long seed
+        return (int(digits) if digits.isdecimal() else int(value)) if self.whole else value
 
     def render(self) -> Any:
         slider: Any = html.Span()

@@ -12,6 +12,8 @@ from contextlib import contextmanager
 from time import monotonic, sleep
 from typing import Any
 
+import numpy as np
+
 from estimation.compiler import in_one_thread, reporting_progress
 
 PATIENCE = 0.25  # seconds that one request waits in all
@@ -49,6 +51,7 @@ class _Work:
         self.queued = 0  # of its threads
         threading.Thread(target=self._run, args=(key, compute), daemon=True).start()
 
+    @np.errstate(all="ignore")  # as in the request, whose setting a new thread does not inherit
     def _run(self, key: Hashable, compute: Callable[[], Any]) -> None:
         global _turn_ends
         result, failure = None, None

@@ -1,24 +1,64 @@
 """Input that once ended in a traceback or a warning."""
 
+import numpy as np
 import pytest
 import tomli_w
 
+from app import server
 from estimation import InputError, create, link, run
 from estimation.__main__ import main
+from estimation.experiment import parse_toml
 from estimation.homework.assigning import assign
 from estimation.homework.key import load_key
 from estimation.table import read_table
 from pages import PAGES
+from pages.shared import slow
 from pages.shared.update import update
 from pages.shared.visit import Request
 from tests.support.visits import visit
 
 
 def test_half_a_surrogate_pair_is_refused():
-    with pytest.raises(InputError, match="label: cannot read"):
+    with pytest.raises(InputError, match=r"label: .* is not valid text"):
         link.decode(r'label="\ud800"')
     with pytest.raises(InputError, match=r"ud800' at character 2"):
         create("falling-body", model={"dynamics": ["v", "g\ud800"]})
+
+
+@pytest.mark.parametrize(
+    "read, text, words",
+    [
+        (link.decode, "view.pinned.a=null", "view.pinned.a: null is not a value"),
+        (link.decode, "view.pinned.a=" + "[" * 300 + "]" * 300, "is nested too deeply"),
+        (parse_toml, "view.typed.model.a = 2024-01-01", "a: expected a number or text"),
+        (parse_toml, "seed = 0x" + "f" * 5000, "seed: this number is too large"),
+    ],
+    ids=["null", "deep", "date", "huge"],
+)
+def test_what_could_not_be_written_again_is_not_read(read, text, words):
+    with pytest.raises(InputError, match=words):
+        read(text)
+
+
+def test_a_seed_after_thousands_of_zeros():
+    assert visit("/", "scenario=random-walk", seed="0" * 5000 + "7")["query"].endswith("seed=7")
+
+
+@pytest.mark.parametrize(
+    "method, address",
+    [
+        ("POST", "/_dash-update-component"),
+        ("GET", "/_dash-component-suites/nothing/a.js"),
+        ("GET", "/_dash-component-suites/dash/nothing.js"),
+        ("GET", "/_dash-component-suites/dash/dcc/async-mathjax.js.map"),
+    ],
+)
+def test_what_dash_does_not_have_is_not_found(method, address):
+    assert server.test_client().open(address, method=method, json={}).status_code == 404
+
+
+def test_slow_work_may_overflow_without_a_warning():
+    assert slow.advance("overflow", lambda: np.float64(1e308) * 10, 5)[0] == np.inf
 
 
 def test_an_hour_of_thousands_of_digits_is_no_time():
