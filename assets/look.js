@@ -15,6 +15,7 @@
       dark: is("dark"), presenting: is("presenting"),
       scale: parseFloat(getComputedStyle(root).fontSize) / DESK_PX,
       width: document.querySelector(".plot")?.clientWidth ?? 0,
+      height: (is("presenting") && document.querySelector(".plot")?.clientHeight) || 0,
     };
   }
 

@@ -88,7 +88,6 @@ def draw(sheet: Sheet, scene: Scene, row: int, spec: ModelSpec, state: str) -> N
             _series(panel, scene, {k: s.sigma for k, s in slices.items()}, style, label)
 
     sheet.columns = 2
-    sheet.layout["margin"] = {"l": 76, "r": 14, "t": 70, "b": 42, "autoexpand": False}
     for panel, domain in zip(sheet.panels, ([0.44, 1], [0, 0.27]) * 2, strict=True):
         panel.y_axis["domain"] = domain
     now = {"type": "line", "x0": scene.t[row], "x1": scene.t[row], "y0": 0, "y1": 1}

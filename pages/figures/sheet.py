@@ -9,13 +9,11 @@ import orjson
 from ..shared.compute import digest
 from ..shared.visit import Request
 from ..shared.words import short
-from . import ranges
+from . import ranges, spacing
 from .panel import Panel, Trace, literal
 from .theme import dressed
 
 _INK, _PAPER, _GRID, _ZERO = "#2b3440", "#ffffff", "#e9edf1", "#aab3bd"
-_NARROW = 480  # pixels at the usual size of type; a narrower figure has one column
-_LEGEND_ROW, _LEGEND_KEY, _LETTER = 20, 46, 7.0  # pixels
 _FONT = 'Inter, system-ui, -apple-system, "Segoe UI", Roboto, "Helvetica Neue", Arial, sans-serif'
 
 
@@ -46,7 +44,7 @@ class Sheet:
     def figure(self) -> dict[str, Any]:
         count = len(self.panels)
         columns = self.columns or (1 if count <= 4 else 2 if count <= 8 else 3)
-        narrow = self._width < _NARROW
+        narrow = self._width < spacing.NARROW
         columns = 1 if narrow else columns
         rows = max(1, -(-count // columns))
         traces: list[Trace] = []
@@ -55,13 +53,14 @@ class Sheet:
         leaders: dict[str, int] = {}
         stacked = len({panel.x_title for panel in self.panels}) == 1
         gap = 0.045 if stacked and not any(p.heading for p in self.panels) else 0.16
+        places = spacing.single_column(self.panels, self.columns) if narrow else range(count)
         for i, panel in enumerate(self.panels):
-            column, row = divmod(i, rows)
+            column, row = divmod(places[i], rows)
             n, leader = _suffix(i), leaders.setdefault(panel.x_title or str(i), i)
             x_range = self._x_range(panel, leader)
             y_range = self._kept.get(f"yaxis{n}") or panel.natural_y_range()
             drawn |= {f"xaxis{n}": x_range, f"yaxis{n}": y_range}
-            labelled = not stacked or row == rows - 1 or i == count - 1
+            labelled = not stacked or row == rows - 1 or places[i] == count - 1
             layout[f"xaxis{n}"] = _axis(
                 panel.x_title if labelled else "", x_range, panel.x_scale
             ) | {
@@ -86,7 +85,7 @@ class Sheet:
                 in_legend |= {name} if legend else set()
                 traces.append(trace | {"xaxis": f"x{n}", "yaxis": f"y{n}", "showlegend": legend})
         layout |= self.layout
-        self._fit_legend(layout, [t["name"] for t in traces if t["showlegend"]])
+        self._make_room(layout, [t["name"] for t in traces if t["showlegend"]])
         # In rem, for a page that scrolls: one that does not gives the figure what room it has.
         height = layout["margin"]["t"] / 13 + 3 + rows * (11 if gap < 0.1 else 16)
         figure = Figure(dressed({"data": traces, "layout": layout}, self._look))
@@ -100,18 +99,15 @@ class Sheet:
         }
         return figure
 
-    def _fit_legend(self, layout: dict[str, Any], names: list[str]) -> None:
-        """Plotly wraps a legend that is too long, but makes no room for the further rows."""
-        margin, headed = layout["margin"], any(panel.heading for panel in self.panels)
-        width = self._width - margin["l"] - margin["r"]
-        narrow = self._width < _NARROW
-        if headed or narrow:
-            layout["legend"] |= {"yref": "container", "y": 1, "yanchor": "top"}
-        if narrow:  # it takes the margins too
-            layout["legend"] |= {"xref": "container", "font": {"size": 12}}
-            width = self._width
-        rows = _legend_rows(names, width) if layout["showlegend"] else 1
-        layout["margin"] = margin | {"t": max(margin["t"], 10 + _LEGEND_ROW * rows + 22 * headed)}
+    def _make_room(self, layout: dict[str, Any], names: list[str]) -> None:
+        headed, look = any(panel.heading for panel in self.panels), self._look
+        spacing.fit_legend(layout, names, self._width, headed=headed)
+        if look.height:
+            suffixes = map(_suffix, range(len(self.panels)))
+            inside = look.height / look.scale - layout["margin"]["t"] - layout["margin"]["b"]
+            spacing.part_rows(
+                [(layout[f"xaxis{n}"], layout[f"yaxis{n}"]) for n in suffixes], inside
+            )
 
     def _x_range(self, panel: Panel, leader: int) -> list[float]:
         """Only a zoom holds x: when the length of the run is dragged, the axis must follow."""
@@ -151,14 +147,6 @@ def _cell(index: int, count: int, gap: float) -> list[float]:
     gap = min(gap, 0.4 / count)
     size = (1 - gap * (count - 1)) / count
     return [index * (size + gap), min(1.0, index * (size + gap) + size)]
-
-
-def _legend_rows(names: list[str], width: float) -> int:
-    """A legend that wraps has columns as wide as its longest entry."""
-    sizes = [_LEGEND_KEY + _LETTER * len(name) for name in names]
-    if not sizes or sum(sizes) <= width:
-        return 1
-    return min(-(-len(sizes) // max(1, int(width // max(sizes)))), 10)
 
 
 def _layout() -> dict[str, Any]:

@@ -178,6 +178,6 @@ def _point(panel: Panel, x: float, y: Interval, style: Style, name: str, text: s
         mode="markers+text",
         text=[f" {text}"],
         textposition="middle right",
-        textfont={"color": style.colour, "size": 13},
+        textfont={"size": 13},
         error_y={"array": [above], "arrayminus": [below], "color": style.colour, "width": 6},
     )

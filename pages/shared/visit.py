@@ -34,6 +34,7 @@ class Look(Section):
     presenting: bool = False
     scale: float = Field(1.0, ge=0.1, le=10)  # of the type
     width: float = Field(0.0, ge=0, le=1e6)  # of the figure in pixels; 0 if it is not known
+    height: float = Field(0.0, ge=0, le=1e6)  # given only when large type may crowd it
 
 
 class Request(Section):

@@ -70,6 +70,15 @@ def test_presenting_enlarges_type_and_lines_and_leaves_the_data():
         assert "line" not in small or large["line"]["width"] > 2 * small["line"]["width"]
 
 
+def test_a_phone_gets_one_column_in_which_each_state_keeps_its_gain():
+    query = "scenario=falling-body&view.plot=gain"
+    layout = shown(query, look={"width": 374})["figure"]["layout"]
+    assert all(axis["domain"] == [0, 1] for key, axis in layout.items() if key.startswith("xaxis"))
+    axes = [axis for key, axis in layout.items() if key.startswith("yaxis")]
+    downwards = sorted(axes, key=lambda axis: -axis["domain"][0])
+    assert ["gain" in axis["title"]["text"] for axis in downwards] == [False, True, False, True]
+
+
 def curves(reply, *, faint):
     traces = [t for t in reply["figure"]["data"] if ("opacity" in t) == faint]
     packed = [t["y"] for t in traces if isinstance(t["y"], dict) and "Pinned" not in t["name"]]
