@@ -32,7 +32,7 @@ def product(A: Matrix, B: Matrix) -> Matrix:
 
 def transformed(A: Matrix, P: Matrix) -> Matrix:
     """A P Aᵀ: the covariance of A x."""
-    return symmetric(product(product(A, P), A.T))
+    return symmetric(product(A, product(A, P).T).T)
 
 
 def gram(A: Matrix) -> Matrix:

@@ -173,11 +173,20 @@ class Emitter:
         weights = '!prof !{!"branch_weights", i32 1, i32 2000}'
         self.lines.append(f"br i1 {rare}, label %{name}.rare, label %{name}.done, {weights}")
         self.label(f"{name}.rare")
-        called = self.put(self._library(op, *args))
+        called = self.put(self._out_of_line(op, *args))
         mixed = self.put(f"select {truth} {in_range}, {real} {value}, {real} {called}")
         self.lines.append(f"br label %{name}.done")
         self.label(f"{name}.done")
         return f"phi {real} [{value}, %{entered_from}], [{mixed}, %{name}.rare]"
+
+    def _out_of_line(self, op: str, *args: str) -> str:
+        """A call for each lane makes long code, so there is one copy of it."""
+        real, name = self.real, f"@{op}.{self.lanes}"
+        names = [f"%a{i}" for i in range(len(args))]
+        head, given = (", ".join(f"{real} {arg}" for arg in each) for each in (names, args))
+        body = f"%value = {self._library(op, *names)}\nret {real} %value"
+        self.declarations[f"define internal {real} {name}({head}) noinline {{\n{body}\n}}"] = None
+        return f"call {real} {name}({given})"
 
     def _move(self, node: Scalar) -> str:
         """Into a wide value, or out of one."""

@@ -15,7 +15,7 @@ from .trace import Scalar
 Array = NDArray[Any]
 Structure = Hashable
 
-_LEAF = "leaf"
+_LEAF, _NOTHING = "leaf", (None, None, ())
 _LEAF_TYPES = (np.ndarray, float, np.floating, Scalar)
 
 
@@ -25,6 +25,8 @@ def flatten(tree: Any) -> tuple[list[Any], Structure]:
 
 
 def _take_apart(tree: Any, leaves: list[Any]) -> Structure:
+    if tree is None:  # the commonest case
+        return _NOTHING
     if isinstance(tree, _LEAF_TYPES):
         leaves.append(tree)
         return _LEAF
@@ -45,7 +47,7 @@ def _put_together(structure: Any, leaves: Iterator[Any]) -> Any:
     kind, fixed, children = structure
     if kind is None:
         return fixed
-    items = [_put_together(child, leaves) for child in children]
+    items = [next(leaves) if child is _LEAF else _put_together(child, leaves) for child in children]
     if kind is dict:
         return dict(zip(fixed, items, strict=True))
     return tuple(items) if kind is tuple else kind(*items)

@@ -192,6 +192,13 @@ class _Builder:
             raise InputError("", f"the model needs {node.func}, which cannot be computed")
         return self._emit(COMPUTE[node.func], *map(self.slot, node.args))
 
+    def _moves(self, node: sympy.Expr) -> bool:
+        return not self.scope.uses(node).isdisjoint(self.scope.states)
+
+    def _quotient(self, above: list[sympy.Expr], below: list[sympy.Expr]) -> int:
+        top = self._fold(operator.mul, above or [sympy.S.One])
+        return self._emit(operator.truediv, top, self._fold(operator.mul, below)) if below else top
+
     def _product(self, node: sympy.Expr) -> int:
         above, below = [], []
         for factor in sympy.Mul.make_args(node):
@@ -202,11 +209,14 @@ class _Builder:
                 below.append(sympy.Pow(factor.base, -factor.exp))
             else:
                 above.append(factor)
+        steady = [f for f in above if not self._moves(f)]
+        moving = [f for f in above if f not in steady]
+        if below and moving and any(f.free_symbols for f in steady) and not any(map(self._moves, below)):
+            # As (g / L) sin θ, so that compiled code divides once and not in every step.
+            factor = self._quotient(steady, below)
+            return self._emit(operator.mul, factor, self._fold(operator.mul, moving))
         if below or node.is_Mul:
-            top = self._fold(operator.mul, above or [sympy.S.One])
-            return (
-                self._emit(operator.truediv, top, self._fold(operator.mul, below)) if below else top
-            )
+            return self._quotient(above, below)
         base, exponent = node.args
         if exponent.is_Number and float(exponent) % 1 == 0.5:
             return self._emit(lambda a, n=float(exponent) - 0.5: a**n * sqrt(a), self.slot(base))
