@@ -5,7 +5,18 @@ from typing import TypeAlias
 
 import numpy as np
 
-from .compiler import Array, Number, by_columns, finfo, floor, log, number_type, sqrt, where
+from .compiler import (
+    Array,
+    Number,
+    by_columns,
+    finfo,
+    floor,
+    log,
+    number_type,
+    product,
+    sqrt,
+    where,
+)
 
 Vector: TypeAlias = Array
 Matrix: TypeAlias = Array
@@ -25,14 +36,9 @@ def symmetric(A: Matrix) -> Matrix:
     return np.where(_lower(len(A)), A, A.T)
 
 
-def product(A: Matrix, B: Matrix) -> Matrix:
-    """A B, which compiles to quicker code than `A @ B` if B has many columns."""
-    return by_columns(lambda columns: A @ columns, B)
-
-
 def transformed(A: Matrix, P: Matrix) -> Matrix:
     """A P Aᵀ: the covariance of A x."""
-    return symmetric(product(A, product(A, P).T).T)
+    return symmetric(product(product(A, P), A.T))
 
 
 def gram(A: Matrix) -> Matrix:

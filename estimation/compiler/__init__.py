@@ -27,6 +27,7 @@ from .ops import (
     where,
     while_loop,
 )
+from .product import product
 from .scan import (
     Scanned,
     Stop,
@@ -63,6 +64,7 @@ __all__ = [
     "number_type",
     "portion",
     "power",
+    "product",
     "reporter",
     "reporting_progress",
     "require",

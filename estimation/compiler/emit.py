@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .product import LOOP
 from .trace import Loop, Scalar
 
 _ARITHMETIC = {"add": "fadd", "subtract": "fsub", "multiply": "fmul", "divide": "fdiv"}
@@ -22,6 +23,7 @@ class Emitter:
         self.lines: list[str] = []
         self.declarations: dict[str, None] = {}
         self.block = "entry"
+        self.room = 0  # how many wide values `%scratch` must hold
         self._count = 0
         self.element = {"float64": "double", "float32": "float"}[dtype]
         self._use(lanes)
@@ -139,6 +141,11 @@ class Emitter:
         op, real = node.op, self.real
         if op in ("lane", "pack", "broadcast"):
             return self._move(node)
+        if op == "product":
+            return self._product(*node.args)
+        if op == "part":
+            place = f"getelementptr {real}, ptr {node.args[0].name}, i64 {node.args[1]}"
+            return f"load {real}, ptr {self.put(place)}"
         if op == "inline":
             return self._inline(node.args[0], *map(self.operand, node.args[1:]))
         args = [self.operand(arg) for arg in node.args]
@@ -187,6 +194,21 @@ class Emitter:
         body = f"%value = {self._library(op, *names)}\nret {real} %value"
         self.declarations[f"define internal {real} {name}({head}) noinline {{\n{body}\n}}"] = None
         return f"call {real} {name}({given})"
+
+    def _product(self, left: tuple[int, int], right: tuple[int, int], *operands: Any) -> str:
+        """The address of the result, whose parts are read before the next product begins."""
+        (rows, stride), (inner, across) = left, right
+        self.room = max(self.room, len(operands) + rows * across)
+        slot = f"getelementptr {self.real}, ptr %scratch, i64 {{}}".format
+        for i, value in enumerate(operands):
+            self.lines.append(f"store {self.real} {self.operand(value)}, ptr {self.put(slot(i))}")
+        name, columns = f"@product.{rows}.{inner}.{across}", across * self.width
+        sizes = {"rows": rows, "inner": inner, "columns": columns, "stride": stride * self.width}
+        row = f"<{columns} x {self.element}>"
+        self.declarations[LOOP.format(name=name, row=row, element=self.element, **sizes)] = None
+        B, C = self.put(slot(rows * stride)), self.put(slot(len(operands)))
+        self.lines.append(f"call void {name}(ptr %scratch, ptr {B}, ptr {C})")
+        return slot(len(operands))
 
     def _move(self, node: Scalar) -> str:
         """Into a wide value, or out of one."""

@@ -65,9 +65,12 @@ class _Kernel(Emitter):
         self._prepare()
         self._runs()
         head = "ptr %fixed, ptr %table, ptr %stops, i64 %first, i64 %last, i64 %length"
+        scratch = f"%scratch = alloca <{self.width} x {self.element}>, i64 {self.room}"
         body = "\n".join(self.lines)
         helpers = "\n".join([*self.declarations, _COPY if self.lanes > 1 else ""])
-        return f"define void @kernel({head}, ptr %heed) {{\nentry:\n{body}\n}}\n{helpers}"
+        return (
+            f"define void @kernel({head}, ptr %heed) {{\nentry:\n{scratch}\n{body}\n}}\n{helpers}"
+        )
 
     def _prepare(self) -> None:
         program = self.program

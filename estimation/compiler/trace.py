@@ -55,14 +55,14 @@ class Graph:
             operands = [a for a in args if type(a) is Scalar]
             wide = op != "lane" and any(a.wide for a in operands)
             if wide:
-                args = tuple([self._widened(a) for a in args])
+                args = tuple([self.widened(a) for a in args])
             node = self._known[key] = self.variable(op, *args)
             node.depth = max([a.depth for a in operands], default=0)
-            node.wide = wide or op in ("pack", "broadcast")
+            node.wide = wide or op in ("pack", "broadcast", "product")
             self.scopes[node.depth].append(node)
         return node
 
-    def _widened(self, value: Any) -> Any:
+    def widened(self, value: Any) -> Any:
         return self.apply("broadcast", value) if type(value) is Scalar and not value.wide else value
 
 

@@ -2,7 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from ..linalg import Matrix, Vector, identity, product, solve_spd, transformed
+from ..compiler import product
+from ..linalg import Matrix, Vector, identity, solve_spd, transformed
 from ..method import Innovation
 from ..model import Model, Motion, Sensor
 

@@ -4,8 +4,8 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from ..compiler import Array, Number, require, sqrt
-from ..linalg import Matrix, Vector, cholesky, gram, product, solve_spd, symmetric, transformed
+from ..compiler import Array, Number, product, require, sqrt
+from ..linalg import Matrix, Vector, cholesky, gram, solve_spd, symmetric, transformed
 from ..method import Card, Family, Innovation, Method
 from ..model import Model, Motion, Sensor
 from ..options import Option

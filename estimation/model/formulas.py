@@ -211,7 +211,12 @@ class _Builder:
                 above.append(factor)
         steady = [f for f in above if not self._moves(f)]
         moving = [f for f in above if f not in steady]
-        if below and moving and any(f.free_symbols for f in steady) and not any(map(self._moves, below)):
+        if (
+            below
+            and moving
+            and any(f.free_symbols for f in steady)
+            and not any(map(self._moves, below))
+        ):
             # As (g / L) sin θ, so that compiled code divides once and not in every step.
             factor = self._quotient(steady, below)
             return self._emit(operator.mul, factor, self._fold(operator.mul, moving))

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiler import Array, Number, by_columns, finfo, finite, require, when, where
-from ..linalg import Matrix, Vector, identity, product, symmetric, transformed, wrapped
+from ..compiler import Array, Number, by_columns, finfo, finite, product, require, when, where
+from ..linalg import Matrix, Vector, identity, symmetric, transformed, wrapped
 from .exponential import exponential
 from .integrate import TOLERANCE, Parts, integrate, relative_square, runge_kutta, tolerance
 from .model import Model, Row

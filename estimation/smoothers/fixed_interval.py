@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..compiler import Number, scan
+from ..compiler import Number, product, scan
 from ..filters.gaussian import Gaussian
 from ..filters.unscented import Regression
 from ..linalg import (
@@ -20,7 +20,6 @@ from ..linalg import (
     cholesky,
     gram,
     identity,
-    product,
     solve_lower,
     symmetric,
     transformed,

@@ -13,6 +13,7 @@ from estimation.compiler import (
     exp,
     floor,
     map_rows,
+    product,
     require,
     scan,
     sqrt,
@@ -95,6 +96,24 @@ def test_columns_in_lanes_give_the_same_bits_as_runs_in_lanes(columns, dtype, rn
     if dtype == "float64":
         expected = scan(in_columns, A, (), B, traced=False).out
         np.testing.assert_allclose(together[:, 1:], expected[:, 1:], atol=1e-9)
+
+
+def products(_, carry, row):
+    A, B, flag = row
+    AB = product(where(flag > 0, A, np.eye(*A.shape)), B)
+    return carry, product((np.eye(*AB.shape) - AB).T, AB + A[:, :1])
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+@pytest.mark.parametrize("shape", [(2, 3, 5), (9, 9, 9), (5, 9, 17), (20, 12, 3)])
+def test_products_equal_numpy_and_do_not_depend_on_the_number_of_runs(shape, dtype, rng):
+    A, B = rng.normal(size=(2, 2, *shape[:2])), rng.normal(size=(2, 2, *shape[1:]))
+    rows = (A, B, np.array([[1.0, 0.0]]))
+    together = scan(products, None, (), rows, dtype=dtype).out
+    alone = scan(products, None, (), tuple(leaf[:1] for leaf in rows), dtype=dtype).out
+    np.testing.assert_array_equal(alone[0], together[0])
+    expected = scan(products, None, (), rows, traced=False).out
+    assert abs(together - expected).max() < 20 * np.finfo(dtype).eps * abs(expected).max()
 
 
 def chosen_twice(_, carry, row):
