@@ -133,13 +133,18 @@ def log_normal(residual: Vector, S: Matrix) -> Number:
     return -0.5 * (square + log_determinant + rank * np.log(2 * np.pi))
 
 
+def principal(angle: Number) -> Number:
+    """The same angle in [−π, π)."""
+    return angle - 2 * np.pi * floor(angle / (2 * np.pi) + 0.5)
+
+
 def wrapped(values: Array, angles: tuple[int, ...]) -> Array:
     """`values` with the given rows brought into [−π, π)."""
     if not angles:
         return values
     values = values.copy()
     for i in angles:
-        values[i] = values[i] - 2 * np.pi * floor(values[i] / (2 * np.pi) + 0.5)
+        values[i] = principal(values[i])
     return values
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from .arrival import arrival_rows, as_they_arrive
 from .compiler import Array, Stop, tree_map
 from .experiment import Filter
-from .linalg import wrapped
+from .linalg import principal
 from .method import Family
 from .model import Row
 from .runner import Job, Pass, Record, forward
@@ -79,9 +79,9 @@ def finished(filter: Filter, sample: Sample, done: Pass, own: Array | None) -> T
     """The track that comes of a job's pass."""
     record, stops = done if own is None else _keep(done, own)
 
-    if angles := filter.model.equations.state_angles:
+    for i in filter.model.equations.state_angles:
         for x in (record.x, *(record.details[:1] if record.details else ())):
-            x[...] = wrapped(x.T, angles).T
+            x[..., i] = principal(x[..., i])
     for run, lost in sample.blown_up.items():
         # With the truth gone there is nothing to estimate, and the filter is not to blame.
         tree_map(lambda leaf, run=run, row=lost.row: leaf[run, row:].fill(np.nan), record)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
+from ctypes import c_size_t
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -111,14 +112,18 @@ def _unpacked(packed: Array, layout: Layout) -> Any:
     return unflatten(layout.structure, views)
 
 
+def _address(array: Array) -> int:
+    """`array.ctypes.data`, which is slow. NumPy's C interface has it first after the header."""
+    return c_size_t.from_address(id(array) + object.__basicsize__).value
+
+
 def _call(kernel: Kernel, fixed_leaves: list[Any], arrays: list[Array]) -> Array:
     runs, length, _ = arrays[1].shape
     fixed = b"".join([np.asarray(leaf, _DOUBLE).tobytes() for leaf in fixed_leaves])
     entries: list[int] = []
     for a in arrays:
         strides = a.strides
-        address = a.ctypes.data if a.size else 0
-        entries += address, strides[0] if len(a) > 1 else 0, strides[1], strides[-1]
+        entries += _address(a), strides[0] if len(a) > 1 else 0, strides[1], strides[-1]
     table = struct.pack(f"{len(entries)}q", *entries)
     codes = np.empty((runs, 2), np.int64)
 
@@ -127,7 +132,7 @@ def _call(kernel: Kernel, fixed_leaves: list[Any], arrays: list[Array]) -> Array
 
     def block(first: int, last: int) -> None:
         heed = callback(lambda rows: report(rows / (runs * length)), raised)
-        kernel.call(fixed, table, codes.ctypes.data, first, last, length, heed)
+        kernel.call(fixed, table, _address(codes), first, last, length, heed)
 
     size = LANES * max(1, _WORTH_A_THREAD // (LANES * length), runs // (LANES * 4 * _WORKERS))
     if runs <= size or _alone.get():
