@@ -201,9 +201,9 @@ class Experiment(Section):
 
 
 def _kept_noise(base: ModelSpec, overrides: Document) -> Document:
-    """A filter that uses only some of the measurements inherits their part of R."""
+    """A filter that uses some of the measurements, or reorders them, inherits R by name."""
     names, kept = list(base.measurements), overrides.get("measurements")
-    if not (isinstance(kept, dict) and kept and set(kept) < set(names)):
+    if not (isinstance(kept, dict) and kept and set(kept) <= set(names) and list(kept) != names):
         return {}
     rows = [names.index(name) for name in kept]
     return {"R": matrix(base.R)[rows][:, rows].tolist()}

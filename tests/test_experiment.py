@@ -151,3 +151,12 @@ def test_python_may_give_data_as_a_frame_a_range_or_a_path(tmp_path):
 def test_it_is_told_when_the_truth_beside_given_data_blows_up():
     given = estimation.sample(small.experiment("kf", [1, 2], [1, 9], dynamics=["1/x"], true_x0=[0]))
     assert given.notes == ("The path from true_x0 is lost at t = 1: the state is not finite.",)
+
+
+def test_a_filter_that_reorders_the_measurements_keeps_each_ones_variance():
+    world = {"measurements": {"y": "z", "speed": "v"}, "R": [1, 0.25]}
+    filters = ["kf", {"method": "kf", "measurements": {"speed": "v", "y": "z"}}]
+    first, second = estimation.run(
+        estimation.create("falling-body", model=world, filters=filters)
+    ).outcomes
+    assert_allclose(second.track.record.x, first.track.record.x)

@@ -12,7 +12,7 @@ from estimation.experiment import Filter
 from estimation.layers import Document, has_own_model
 from estimation.model.spec import ModelSpec, matrix
 from estimation.options import declared
-from estimation.view_tuning import SweepAxis
+from estimation.view.tuning import SweepAxis
 
 from ..shared import compute, origin, panel
 from ..shared.controls import at

@@ -4,13 +4,13 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from . import limits
-from .analysis.study_view import StudyView
-from .editing.keys import Editor, Typed
-from .section import Name, Pair, Section
-from .view_covariance import CovarianceView
-from .view_teaching import DensityView, StepView
-from .view_tuning import DiagnoseView, TuneView
+from .. import limits
+from ..section import Name, Pair, Section
+from .covariance import CovarianceView
+from .editor import Editor, Typed
+from .study import StudyView
+from .teaching import DensityView, StepView
+from .tuning import DiagnoseView, TuneView
 
 Plot = Literal[
     "error", "states", "normalised", "innovations", "gain", "ratio", "plane", "covariance", "method"

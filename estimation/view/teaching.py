@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from .section import Name, Real, Section
+from ..section import Name, Real, Section
 
 
 class StepView(Section):

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from . import limits
-from .section import Name, Real, Section
+from .. import limits
+from ..section import Name, Real, Section
 
 SettingName = Annotated[str, Field(max_length=120)]
 

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from . import limits
-from .section import Real, Section
+from .. import limits
+from ..section import Real, Section
 
 Factor = Annotated[Real, Field(ge=0, le=1e12)]
 
