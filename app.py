@@ -64,7 +64,7 @@ def _listen(host: str, port: int | None) -> socket.socket:
     for candidate in _PORTS if port is None else [port]:
         try:
             return socket.create_server((host, candidate), family=family)
-        except (OSError, OverflowError) as error:
+        except (OSError, OverflowError, TypeError) as error:  # the last, for an impossible name
             problem = f"cannot listen on {host}, port {candidate}: {error}"
     raise InputError("", f"{problem}. Choose another with --port or --host")
 

@@ -17,6 +17,7 @@ from .compiler import Array, compiling_seconds
 from .errors import InputError
 from .experiment import Experiment, Filter
 from .gate import LockOut, lock_out, lock_out_words
+from .timeline import Timeline
 from .tracks import Track, track
 from .world import Sample, sample
 
@@ -126,8 +127,16 @@ def first_sample(experiment: Experiment, most_numbers: int) -> Sample:
         schedule = experiment.schedule
         check_size(experiment, (schedule.steps or 0) + schedule.forecast, most_numbers)
     first = sample(experiment, range(experiment.shown_run - 1, experiment.shown_run))
-    check_size(experiment, len(first.timeline.t), most_numbers)
+    check_size(experiment, filtered_rows(experiment, first.timeline), most_numbers)
     return first
+
+
+def filtered_rows(experiment: Experiment, timeline: Timeline) -> int:
+    """A discrete model takes a row for each step, also across a gap in the data."""
+    discrete = any(filter.spec.time == "discrete" for filter in experiment.resolved_filters)
+    steps = (float(timeline.t[-1]) - timeline.start) / experiment.schedule.dt
+    # Beyond the limit on steps, the timeline itself says what is wrong.
+    return max(len(timeline.t), round(steps) if discrete and steps <= limits.STEPS else 0)
 
 
 def check_size(experiment: Experiment, rows: int, most_numbers: int) -> None:

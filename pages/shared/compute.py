@@ -14,7 +14,7 @@ from estimation.analysis.scores import Scores, score, window
 from estimation.compiler import Array, nbytes
 from estimation.experiment import Filter
 from estimation.options import declared
-from estimation.result import Outcome, check_size, first_sample, timed_track
+from estimation.result import Outcome, check_size, filtered_rows, first_sample, timed_track
 from estimation.tracks import Track
 from estimation.world import Sample, scheduled
 
@@ -71,7 +71,7 @@ def world(experiment: Experiment) -> World:
             break
         if (share and not given) or monotonic() > deadline:
             raise slow.UnfinishedError("Simulating the truth…", share or 0.0)
-    check_size(experiment, len(found[0].timeline.t), limits.DASHBOARD_NUMBERS)
+    check_size(experiment, filtered_rows(experiment, found[0].timeline), limits.DASHBOARD_NUMBERS)
     return World(key, replace(found[0], experiment=experiment), found[1])
 
 

@@ -61,6 +61,17 @@ def test_slow_work_may_overflow_without_a_warning():
     assert slow.advance("overflow", lambda: np.float64(1e308) * 10, 5)[0] == np.inf
 
 
+def test_the_steps_across_a_gap_in_the_data_count_towards_the_size():
+    values = {"t": [0, 1_900_000], "y": [1, 2]}
+    with pytest.raises(InputError, match="1,900,000 steps are too many"):
+        run(create("random-walk", data={"values": values}, filters=["kf"] * 24))
+
+
+def test_a_host_whose_name_cannot_be_encoded(capsys):
+    assert main(["--host", "é" * 100, "--no-browser"]) == 2
+    assert "cannot listen" in capsys.readouterr().err
+
+
 def test_an_hour_of_thousands_of_digits_is_no_time():
     table = read_table(b"t,y\n1:00:00,1\n" + b"9" * 5000 + b":00:00,2\n")
     with pytest.raises(InputError, match="row 3"):
@@ -101,7 +112,7 @@ def test_a_path_that_the_system_cannot_follow(tmp_path, capsys, name):
 
 def test_a_state_that_is_named_twice_is_plotted_once():
     reply = visit("/", 'scenario=random-walk&view.plot=states&view.states=["x","x"]')
-    assert reply["figure"]["layout"]["meta"]["rows"] == 1
+    assert "yaxis" in reply["figure"]["layout"] and "yaxis2" not in reply["figure"]["layout"]
 
 
 @pytest.mark.parametrize("low", [0, -1e308])
