@@ -63,8 +63,8 @@ def _listen(host: str, port: int | None) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     for candidate in _PORTS if port is None else [port]:
         try:
-            return socket.create_server((host, candidate), family=family)
-        except (OSError, OverflowError, TypeError) as error:  # the last, for an impossible name
+            return socket.create_server((host.encode("idna"), candidate), family=family)
+        except (OSError, OverflowError, UnicodeError) as error:
             problem = f"cannot listen on {host}, port {candidate}: {error}"
     raise InputError("", f"{problem}. Choose another with --port or --host")
 

@@ -67,12 +67,13 @@ class Likelihood:
         parts = (of_Q, variances[:, self._in_Q :])
         return [with_variances(C, part) for C, part in zip(self._correlations, parts, strict=True)]
 
+    @np.errstate(over="ignore")
     def _typical(self) -> Vector:
         """A size above zero for each variance, right to within many decades, whatever the start."""
         spec, sizes = self.filter.spec, []
         for y in self._job.rows.y[0].T:
             steps = np.diff(y[~np.isnan(y)])
-            sizes.append(float(abs(steps).mean()) ** 2 if steps.any() else 1.0)
+            sizes.append(abs(steps).mean() ** 2 if steps.any() else 1.0)
         prior = np.zeros(self._in_Q) if spec.G else matrix(spec.P0).diagonal()
         return np.clip(np.append(np.where(prior > 0, prior, min(sizes)), sizes), 1e-100, 1e100)
 

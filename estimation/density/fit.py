@@ -112,7 +112,8 @@ def fit(
 def tabulate(density: Density, box: Box, size: int) -> Grid:
     n, axes = len(box.corner), box.sides / (size - 1)
     require(
-        (abs(np.linalg.inv(axes)) @ abs(box.corner)).max() < 1 / _FINEST,
+        np.linalg.slogdet(axes).sign != 0
+        and (abs(np.linalg.inv(axes)) @ abs(box.corner)).max() < 1 / _FINEST,
         "the density is too narrow for a grid in double precision",
     )
     log, doubt = density.at(box.corner[:, None] + axes @ lattice(n, size))

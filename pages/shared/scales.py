@@ -44,7 +44,7 @@ class Log:
         if not value / self.centre > 0:
             return first
         notch = _NOTCHES * (math.log10(abs(value)) - math.log10(abs(self.centre)))
-        return min(max(round(notch), first + self.zero), last)
+        return round(min(max(notch, first + self.zero), last))
 
     def value(self, position: float) -> float:
         first, last, _ = self.track

@@ -7,12 +7,15 @@ import tomli_w
 from app import server
 from estimation import InputError, create, link, run
 from estimation.__main__ import main
+from estimation.analysis.likelihood import Likelihood
 from estimation.experiment import parse_toml
 from estimation.homework.assigning import assign
 from estimation.homework.key import load_key
 from estimation.table import read_table
+from estimation.world import sample
 from pages import PAGES
 from pages.shared import slow
+from pages.shared.scales import Log
 from pages.shared.update import update
 from pages.shared.visit import Request
 from tests.support.visits import visit
@@ -70,6 +73,21 @@ def test_the_steps_across_a_gap_in_the_data_count_towards_the_size():
 def test_a_host_whose_name_cannot_be_encoded(capsys):
     assert main(["--host", "é" * 100, "--no-browser"]) == 2
     assert "cannot listen" in capsys.readouterr().err
+
+
+def test_a_density_that_has_no_width_beside_its_mean():
+    result = run(create("random-walk", model={"x0": [1e160]}, filters=["exact"]))
+    assert "too narrow" in result.outcomes[0].track.failures[0].reason
+
+
+def test_a_likelihood_of_data_whose_steps_cannot_be_squared():
+    experiment = create("random-walk", data={"values": {"t": [1, 2], "y": [0, 1e160]}})
+    typical = Likelihood(experiment.resolved_filters[0], sample(experiment)).typical
+    assert np.isfinite(typical).all()
+
+
+def test_a_slider_whose_scale_overflows_stands_at_its_end():
+    assert Log(1.0).position(np.inf) == Log(1.0).track[1]
 
 
 def test_an_hour_of_thousands_of_digits_is_no_time():
