@@ -1,5 +1,6 @@
 """Builds the Dash app and serves it."""
 
+import logging
 import signal
 import socket
 import sys
@@ -48,6 +49,7 @@ def serve(host: str, port: int | None, *, open_browser: bool) -> None:
     threading.Thread(target=warm_up, daemon=True).start()
     if open_browser:
         threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a short queue is no fault
     waitress.serve(
         server,
         sockets=[listener],

@@ -64,7 +64,7 @@ def _change(tab, rng, scenarios):
         tab.query = f"scenario={rng.choice(scenarios)}&seed={link.decode(tab.query)['seed']}"
     elif dice < 0.12:
         tab.path = rng.choices(list(_PAGES), list(_PAGES.values()))[0]
-    elif dice < 0.2:
+    elif dice < 0.2 and "seed" in values:
         return {"seed": rng.randrange(1000)}
     else:
         name = rng.choice([n for n in values if n.startswith("assumed.") and n.endswith("~")])

@@ -18,7 +18,7 @@ from estimation.model.latex import typeset
 from estimation.model.spec import ModelSpec
 from estimation.options import declared
 
-from .shared import origin
+from .shared import origin, slow
 from .shared.changes import changes
 from .shared.notes import mathematics
 from .shared.visit import Look, Page, Request, Screen, Visit
@@ -30,6 +30,7 @@ _LEFT_OUT = ("Button", "A", "Img")
 _ATTRIBUTES = {"className": "class", "scope": "scope", "title": "title", "colSpan": "colspan"}
 
 
+@slow.answering()
 @np.errstate(all="ignore")  # as in the request cycle
 def report(experiment: Experiment, request: Request, pages: Mapping[str, Page]) -> dict[str, Any]:
     """The open page, then Run and Diagnose. With `again`, there is slow work still to do."""
@@ -43,6 +44,8 @@ def report(experiment: Experiment, request: Request, pages: Mapping[str, Page]) 
         asked = Request(look=Look(width=_WIDTH)).model_copy(update=own if page is here else {})
         try:
             screen = None if page.reason(experiment) else page.screen(Visit(experiment, asked))
+        except slow.UnfinishedError:
+            return {"again": True, "work": request.work}
         except InputError as error:
             sections.append(f"<h2>{page.name}</h2><p>Left out: {escape(error.problem)}.</p>")
             continue
