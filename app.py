@@ -1,5 +1,6 @@
 """Builds the Dash app and serves it."""
 
+import gc
 import logging
 import signal
 import socket
@@ -33,6 +34,7 @@ app = Dash(
 )
 attach(app)
 server = app.server
+gc.freeze()  # else each full collection walks all that was imported, and every request waits
 
 
 def serve(host: str, port: int | None, *, open_browser: bool) -> None:
@@ -50,6 +52,7 @@ def serve(host: str, port: int | None, *, open_browser: bool) -> None:
     if open_browser:
         threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a short queue is no fault
+    sys.setswitchinterval(0.001)  # so that a request does not wait long behind a compile
     waitress.serve(
         server,
         sockets=[listener],

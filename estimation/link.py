@@ -7,6 +7,7 @@ A value is JSON, or else plain text.
 
 import json
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 from urllib.parse import parse_qsl, quote, urlencode
 
@@ -37,12 +38,18 @@ def differences(experiment: Experiment) -> Document:
     """The shortest document that resolves to this experiment."""
     document = experiment.document()
     names: Document = {key: document[key] for key in ("scenario", "preset") if key in document}
-    base = Experiment.resolve(names).document() if names else {"format": 1}
+    base = _built_in(**names) if names else {"format": 1}
     changes = names | _changed(document, base, ())
-    if _ordered(merged(base, changes)) == _ordered(document):
+    rebuilt = merged(base, changes)
+    if rebuilt == document or _ordered(rebuilt) == _ordered(document):
         return changes
     # Something of the scenario's was removed, which no override can say.
     return {key: value for key, value in document.items() if key not in names}
+
+
+@lru_cache(256)
+def _built_in(**names: str) -> Document:
+    return Experiment.resolve(names).document()
 
 
 def _changed(new: Document, old: Document, path: tuple[str, ...]) -> Document:
@@ -52,9 +59,13 @@ def _changed(new: Document, old: Document, path: tuple[str, ...]) -> Document:
         if merges and len(path) < 2 and isinstance(value, dict) and isinstance(old.get(key), dict):
             if inner := _changed(value, old[key], (*path, key)):
                 changes[key] = inner
-        elif key not in old or _literal(value) != _literal(old[key]):
+        elif key not in old or not _same(value, old[key]):
             changes[key] = value
     return changes
+
+
+def _same(one: Any, other: Any) -> bool:
+    return repr(one) == repr(other) or _literal(one) == _literal(other)  # the first is quicker
 
 
 def _ordered(document: Document) -> str:

@@ -31,6 +31,10 @@ class Section(BaseModel):
             check_keys(given, cls.allowed_keys())
         return given
 
+    def __deepcopy__(self, memo: Any = None) -> Self:
+        """It is frozen; pydantic would copy each section that is a default, at every read."""
+        return self
+
     @classmethod
     def allowed_keys(cls) -> list[str]:
         return list(cls.model_fields)

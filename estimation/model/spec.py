@@ -174,11 +174,10 @@ class ModelSpec(Section):
 
     def build(self, dt: float) -> Model:
         text, added = self.text(), len(self.estimate)
-        P0, Q = (
-            np.pad(matrix(self.P0), (0, added)),
-            np.pad(matrix(self.Q), (0, added * (not self.G))),
-        )
-        P0 += np.diag([0.0] * len(self.states) + list(self.estimate.values()))
+        P0, Q = matrix(self.P0), matrix(self.Q)
+        if added:
+            P0, Q = np.pad(P0, (0, added)), np.pad(Q, (0, added * (not self.G)))
+            P0 += np.diag([0.0] * len(self.states) + list(self.estimate.values()))
         correlation = self._correlation()
         if correlation is not None:
             correlation = np.pad(correlation, ((0, len(Q) - len(correlation)), (0, 0)))

@@ -13,14 +13,14 @@ def extremes(y: Array, buckets: int) -> Array | slice:
     size = -(-len(y) // buckets)
     if size < 3:
         return slice(None)
-    padded = np.full(-(-len(y) // size) * size, np.nan)
-    padded[: len(y)] = y
-    rows, absent = padded.reshape(-1, size), np.isnan(padded).reshape(-1, size)
-    low = np.where(absent, np.inf, rows).argmin(axis=1)
-    high = np.where(absent, -np.inf, rows).argmax(axis=1)
-    offsets = np.arange(len(rows)) * size
+    padded = np.empty(-(-len(y) // size) * size)
+    padded[: len(y)], padded[len(y) :] = y, y[-1]  # of equal values, the first is picked
+    rows = padded.reshape(-1, size)
+    low = np.fmin(rows, np.inf).argmin(axis=1)  # these two put NaN last
+    high = np.fmax(rows, -np.inf).argmax(axis=1)
+    offsets = np.arange(0, len(padded), size)
     keep = np.zeros(len(y), dtype=bool)
-    keep[offsets + low] = keep[offsets + high] = keep[[0, -1]] = True
+    keep[offsets + low] = keep[offsets + high] = keep[0] = keep[-1] = True
     return np.flatnonzero(keep)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 from concurrent.futures import CancelledError
 from math import inf
-from time import thread_time
+from time import monotonic, thread_time
 from typing import Generic, NamedTuple, TypeVar
 
 from estimation.compiler import compiling_seconds, in_one_thread, reporting_progress
@@ -69,10 +69,10 @@ def _clock() -> float:
 
 def _briefly(compute: Callable[[], T]) -> T:
     """In the request's own thread, which is quicker; but given up if it proves slow."""
-    overdue = _clock() + _OVERDUE
+    overdue, look_after = _clock() + _OVERDUE, monotonic() + _OVERDUE
 
     def report(share: float) -> None:
-        if _clock() > overdue:
+        if monotonic() > look_after and _clock() > overdue:  # the second is a system call
             raise CancelledError
 
     with reporting_progress(report), in_one_thread():
