@@ -1,10 +1,13 @@
-"""Lets Python in during a long call of a kernel: to report progress, to pause, or to stop it."""
+"""Lets Python in during a long scan: to report progress, to pause, or to stop it."""
 
 import ctypes
 from collections.abc import Callable, Generator
+from contextvars import ContextVar
 from typing import Any
 
 _CALLBACK = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
+# What an untraced loop calls in each round, since in Python a single row may take minutes.
+each_round: ContextVar[Callable[[], None]] = ContextVar("each_round", default=lambda: None)
 
 
 def callback(report: Callable[[int], None], raised: list[BaseException]) -> Any:

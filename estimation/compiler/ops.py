@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .elementary import INLINE
+from .heed import each_round
 from .trace import Loop, Scalar, current
 from .tree import flatten, tree_map, unflatten
 
@@ -108,7 +109,9 @@ def while_loop(more: Callable[[T], Any], body: Callable[[T], T], carry: T) -> T:
     """`while more(carry): carry = body(carry)`. The caller must cap the number of rounds."""
     graph = current.get()
     if graph is None:
+        heed = each_round.get()
         while more(carry):
+            heed()
             carry = body(carry)
         return carry
 

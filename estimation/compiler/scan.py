@@ -7,11 +7,12 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
 from ctypes import c_size_t
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .heed import callback
+from .heed import callback, each_round
 from .jit import LANES, Kernel, compiled
 from .ops import FailedError
 from .program import Layout, Step, places
@@ -155,7 +156,7 @@ def _call(kernel: Kernel, fixed_leaves: list[Any], arrays: list[Array]) -> Array
 
 def _interpret(step: Step, fixed: Any, carry: Any, rows: Any, runs: int, order: range) -> Scanned:
     row_leaves, row_structure = flatten(rows)
-    report = _progress.get()
+    report = reporter()
     final = tree_map(lambda leaf: np.full((runs, *leaf.shape[1:]), np.nan), carry)
     stops: dict[int, Stop] = {}
     outs, out_structure = None, None
@@ -163,8 +164,9 @@ def _interpret(step: Step, fixed: Any, carry: Any, rows: Any, runs: int, order: 
         state = tree_map(lambda leaf, run=run: np.array(leaf[run % len(leaf)])[()], carry)
         own_rows = [leaf[run % len(leaf)] for leaf in row_leaves]
         for done, k in enumerate(order):
-            if report:
-                report((run + done / len(order)) / runs)
+            heed = partial(report, (run + done / len(order)) / runs)
+            heed()
+            token = each_round.set(heed)
             try:
                 with np.errstate(all="ignore"):
                     row = unflatten(row_structure, [leaf[k] for leaf in own_rows])
@@ -172,6 +174,8 @@ def _interpret(step: Step, fixed: Any, carry: Any, rows: Any, runs: int, order: 
             except FailedError as failure:
                 stops[run] = Stop(k, str(failure))
                 break
+            finally:
+                each_round.reset(token)
             leaves, out_structure = flatten(out)
             if outs is None:
                 outs = [np.full((runs, len(order), *np.shape(leaf)), np.nan) for leaf in leaves]

@@ -36,3 +36,16 @@ def test_a_report_that_raises_ends_hours_of_work(runs, error):
     with reporting_progress(stop), pytest.raises(error):
         counted(1e7, runs, 200_000)
     assert counted(2.0, runs, 3)[0].tolist() == [2, 4, 6]
+
+
+def test_an_untraced_row_can_be_stopped_halfway():
+    shares = []
+
+    def stop(share):
+        shares.append(share)
+        if len(shares) > 5:
+            raise KeyboardInterrupt
+
+    with reporting_progress(stop), pytest.raises(KeyboardInterrupt):
+        scan(count, 1e15, np.zeros(1), np.zeros((1, 2)), traced=False)
+    assert set(shares) == {0}

@@ -79,7 +79,7 @@ def test_a_filter_that_was_quick_last_time_does_not_hold_the_request():
     for seed in (1, 2):
         while ask(f"{query}&seed={seed}")["progress"] is not None:
             pass
-    stiff = ask(f"{query}&seed=2&assumed.parameters.k=3000")
+    stiff = ask(f"{query}&seed=2&assumed.parameters.k=300")
     assert stiff["texts"]["status.0"].startswith("Running")
     assert stiff["again"]
 
