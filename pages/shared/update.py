@@ -13,7 +13,7 @@ from ..figures.sheet import blank
 from ..teaching import saving, strip
 from ..teaching.focus import side_panel
 from ..teaching.place import Place, split
-from . import compute, origin, panel, slow
+from . import compute, origin, panel, slow, uploads
 from .actions import ACTIONS
 from .changes import changes
 from .controls import Control, Group, Item
@@ -152,6 +152,7 @@ def _resolved(query: str) -> Experiment:
 
 
 def runnable(experiment: Experiment) -> Experiment:
+    uploads.check_unlocked(experiment)
     compute.check(experiment)
     return experiment
 

@@ -11,7 +11,9 @@ import re
 from itertools import islice
 from typing import NamedTuple
 
-from estimation import InputError, limits
+import flask
+
+from estimation import Experiment, InputError, limits
 from estimation.data import UPLOAD_READERS
 from estimation.files import decode
 from estimation.table import Layout, Table, inline_table, read_table
@@ -45,6 +47,8 @@ def keep(content: bytes) -> Upload:
         raise too_large()
     key = hashlib.sha256(content).hexdigest()
     _contents.put(_id(key), content, len(content))
+    if flask.has_request_context():
+        flask.g.setdefault("sent", []).append(_id(key))
     return Upload(_id(key), key)
 
 
@@ -61,6 +65,15 @@ def packed(values: dict[str, list[float]]) -> bytes:
 def shown_with(query: str, key: str) -> str:
     """The query, without the name of an upload that this key does not unlock."""
     return _NAMED.sub(lambda named: named[0] if named[0] == _id(key) else "", query)
+
+
+def check_unlocked(experiment: Experiment) -> None:
+    """However an upload came to be named, the request must have its key or its content."""
+    name = experiment.data and experiment.data.upload
+    if name and flask.has_request_context():
+        key = flask.request.headers.get("Upload-Key", "")
+        if name not in (_id(key), *flask.g.get("sent", ())):
+            raise InputError("", "it names uploaded data that this browser does not have")
 
 
 def table(id: str, layout: Layout) -> Table:

@@ -112,6 +112,13 @@ def test_a_link_does_not_carry_the_data_though_the_server_holds_them():
     assert other.open(ball_file()).saved() == owner.saved()
 
 
+def test_another_spelling_of_the_link_does_not_reach_the_data_either():
+    owner = Browser().open(ball_file())
+    other = Browser(owner.query.replace("data.upload", "data%2Eupload"))
+    assert "this browser does not have" in other.see("/")["texts"]["notice"]
+    assert other.post("/_download/experiment.toml").status_code == 400
+
+
 def test_an_ambiguous_file_is_settled_on_the_page_and_saved_as_read():
     browser = Browser().open(b"day;t\n01/02/2024;-5\n03/02/2024;-7\n02/02/2024;-1.250")
     browser.see(**{"data.time": "day", "data.columns.y": "t"})

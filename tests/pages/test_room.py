@@ -12,8 +12,8 @@ import pytest
 
 import estimation
 from pages import PAGES
-from pages.report import markup, report
-from pages.scripts import page_script
+from pages.exports.report import markup, report
+from pages.exports.scripts import page_script
 from pages.shared import share, styles, uploads
 from pages.shared.update import opened, update
 from pages.shared.visit import Request

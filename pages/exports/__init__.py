@@ -4,11 +4,11 @@ from collections.abc import Mapping
 
 import flask
 
+from ..shared.routes import as_json, asked
+from ..shared.update import opened
+from ..shared.visit import Page
 from .report import report
 from .scripts import page_script
-from .shared.routes import as_json, asked
-from .shared.update import opened
-from .shared.visit import Page
 
 
 def attach(server: flask.Flask, pages: Mapping[str, Page]) -> None:

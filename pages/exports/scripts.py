@@ -5,12 +5,12 @@ from collections.abc import Callable
 from estimation import Experiment
 from estimation.script import SCORES, script
 
-from . import density, monte_carlo, step
-from .figures.covariance import riccati, sensitivity
-from .shared.panel import target
-from .shared.studies import wanted_runs
-from .shared.visit import Page
-from .tune.plan import Plan
+from .. import density, monte_carlo, step
+from ..figures.covariance import riccati, sensitivity
+from ..shared.panel import target
+from ..shared.studies import wanted_runs
+from ..shared.visit import Page
+from ..tune.plan import Plan
 
 _DIAGNOSE = """
 from estimation.analysis.innovations import diagnose

@@ -18,13 +18,13 @@ from estimation.model.latex import typeset
 from estimation.model.spec import ModelSpec
 from estimation.options import declared
 
-from .shared import origin, slow
-from .shared.changes import changes
-from .shared.notes import mathematics
-from .shared.visit import Look, Page, Request, Screen, Visit
-from .shared.words import exact
+from ..shared import origin, slow
+from ..shared.changes import changes
+from ..shared.notes import mathematics
+from ..shared.visit import Look, Page, Request, Screen, Visit
+from ..shared.words import exact
 
-_ASSETS = Path(__file__).parents[1] / "assets"
+_ASSETS = Path(__file__).parents[2] / "assets"
 _WIDTH = 960  # of a figure, in pixels
 _LEFT_OUT = ("Button", "A", "Img")
 _ATTRIBUTES = {"className": "class", "scope": "scope", "title": "title", "colSpan": "colspan"}
