@@ -15,6 +15,9 @@ from .trace import OverBudgetError
 
 llvm.initialize_native_target()
 llvm.initialize_native_asmprinter()
+# These passes move operations away from their operands, which in long straight code spills them.
+for _option in ("-disable-machine-sink", "-disable-cgp"):
+    llvm.set_option("", _option)
 _FEATURES = llvm.get_host_cpu_features()
 LANES = 8 if _FEATURES.get("avx512f") else 4
 

@@ -49,6 +49,10 @@ class Graph:
 
     def apply(self, op: str, *args: Any) -> Scalar:
         """Record an operation once, in the outermost loop that has its operands."""
+        if op in ("add", "subtract") and all(type(a) is Scalar and a.op == "lane" for a in args):
+            (a, i), (b, j) = args[0].args, args[1].args
+            if i == j:  # the other lanes will want the same
+                return self.apply("lane", a + b if op == "add" else a - b, i)
         key = (op, *[a.name if type(a) is Scalar else a for a in args])
         node = self._known.get(key)
         if node is None:
