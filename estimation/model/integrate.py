@@ -24,6 +24,8 @@ T = TypeVar("T")
 Parts = tuple[Array, ...]
 
 TOLERANCE = 1e-9  # unless a model asks for less
+# After this many attempts, the pace so far must not point to more than this many in all.
+_GRACE, _HOPELESS = 2_000.0, 100.0 * limits.INTEGRATOR_STEPS
 
 # Cash and Karp's pair of orders 5 and 4: six stages, where Dormand and Prince's estimate needs 7.
 _NODES = (1 / 5, 3 / 10, 3 / 5, 1.0, 7 / 8)
@@ -86,9 +88,11 @@ def integrate(
 
     def step(carry: tuple[T, _Progress]) -> tuple[T, _Progress]:
         value, (left, h, attempts) = carry
+        # A cloud pays this for each point, so a hopeless pace is not followed to the limit.
+        hopeful = (attempts - _GRACE) * gap <= _HOPELESS * (gap - left)
         require(
-            attempts < limits.INTEGRATOR_STEPS,
-            f"prediction needed over {limits.INTEGRATOR_STEPS:,} integration steps: "
+            (attempts < limits.INTEGRATOR_STEPS) & hopeful,
+            f"prediction would need over {limits.INTEGRATOR_STEPS:,} integration steps: "
             "the state is running away, or the model is too stiff for this gap",
         )
         # At a jump in f, or where a value starts from zero, no step has a small *relative* error.

@@ -8,9 +8,11 @@ from app import server
 from estimation import InputError, create, link, run
 from estimation.__main__ import main
 from estimation.analysis.likelihood import Likelihood
+from estimation.compiler import FailedError
 from estimation.experiment import parse_toml
 from estimation.homework.assigning import assign
 from estimation.homework.key import load_key
+from estimation.model.integrate import integrate
 from estimation.table import read_table
 from estimation.world import sample
 from pages import PAGES
@@ -88,6 +90,18 @@ def test_a_likelihood_of_data_whose_steps_cannot_be_squared():
 
 def test_a_slider_whose_scale_overflows_stands_at_its_end():
     assert Log(1.0).position(np.inf) == Log(1.0).track[1]
+
+
+def test_a_hopeless_integration_is_given_up_early():
+    lengths = []
+
+    def attempt(value, t, h):
+        lengths.append(h)
+        return value, 1.0  # an error that no step is short enough for
+
+    with pytest.raises(FailedError, match="would need over 100,000 integration steps"):
+        integrate(attempt, 0.0, 0.0, 1.0)
+    assert len(lengths) < 2_100
 
 
 def test_an_hour_of_thousands_of_digits_is_no_time():
