@@ -57,7 +57,7 @@ def step(walk: Walk, row: int, y: Vector | None = None) -> Step:
     sensor = Sensor(model, given if y is None else given._replace(y=y))
     last = None if method.family is Family.SMOOTHER else walk.before(row)
     prior, posterior, (residual, S, K, *_), _, failure = update
-    if failure:
+    if failure or not np.isfinite(posterior.x).all():  # the truth may be what was lost
         return Step(float(given.t), last, prior, posterior, sensor, residual, S, K, S, failure)
 
     with np.errstate(all="ignore"):

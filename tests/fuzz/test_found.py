@@ -104,6 +104,11 @@ def test_a_hopeless_integration_is_given_up_early():
     assert len(lengths) < 2_100
 
 
+def test_stepping_an_iterated_filter_past_a_lost_truth():
+    query = "scenario=noisy-growth&model.parameters.a=1e308&assumed.parameters.a=0&filters=iekf"
+    assert "blew up" in visit("/step", query)["texts"]["hint"]
+
+
 def test_an_hour_of_thousands_of_digits_is_no_time():
     table = read_table(b"t,y\n1:00:00,1\n" + b"9" * 5000 + b":00:00,2\n")
     with pytest.raises(InputError, match="row 3"):
