@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, reduce
 from typing import Any
 
@@ -31,28 +31,35 @@ class Scope:
         self.arguments = [*self.states, *map(sympy.Symbol, others)]
         self.definitions: dict[sympy.Symbol, sympy.Expr] = {}
         self._uses = {symbol: frozenset([symbol]) for symbol in self.arguments}
+        self._rank: dict[sympy.Symbol, int] = {}
         self._slopes = {(state, state): sympy.S.One for state in self.arguments}
 
     def define(self, symbol: sympy.Symbol, expression: sympy.Expr) -> None:
         self.definitions[symbol] = expression
+        self._rank.setdefault(symbol, len(self._rank))
         self._uses[symbol] = self.uses(expression) | {symbol}
 
     def uses(self, expression: sympy.Expr) -> frozenset[sympy.Symbol]:
         """Every symbol that the value depends on, directly or through sub-expressions."""
         return frozenset().union(*[self._uses[symbol] for symbol in expression.free_symbols])
 
+    def in_order(self, symbols: Iterable[sympy.Symbol]) -> list[sympy.Symbol]:
+        """Each sub-expression after those that it uses: a long chain is too deep to recurse."""
+        return sorted((s for s in symbols if s in self._rank), key=self._rank.__getitem__)
+
     def derivative(self, expression: sympy.Expr, state: sympy.Symbol) -> sympy.Expr:
         through = [s for s in expression.free_symbols if state in self._uses[s]]
         return sympy.Add(*[_partial(expression, s) * self._slope(s, state) for s in through])
 
     def _slope(self, symbol: sympy.Symbol, state: sympy.Symbol) -> sympy.Expr:
-        if (symbol, state) not in self._slopes:
-            slope = self.derivative(self.definitions[symbol], state)
-            if not slope.is_Atom:
-                name = Slope(f"d({symbol})/d({state})")
-                self.define(name, slope)
-                slope = name
-            self._slopes[symbol, state] = slope
+        for part in () if (symbol, state) in self._slopes else self.in_order(self._uses[symbol]):
+            if state in self._uses[part] and (part, state) not in self._slopes:
+                slope = self.derivative(self.definitions[part], state)
+                if not slope.is_Atom:
+                    name = Slope(f"d({part})/d({state})")
+                    self.define(name, slope)
+                    slope = name
+                self._slopes[part, state] = slope
         return self._slopes[symbol, state]
 
 
@@ -144,7 +151,7 @@ class Formulas:
     def _program(self) -> tuple[Array, list[Instruction], list[tuple[int, int]]]:
         builder = _Builder(self.scope)
         flat = list(self.expressions.flat)
-        outputs = [(i, builder.slot(e)) for i, e in enumerate(flat) if not e.is_Number]
+        outputs = [(i, builder.output(e)) for i, e in enumerate(flat) if not e.is_Number]
         return np.array([_real(e) if e.is_Number else 0 for e in flat]), builder.steps, outputs
 
 
@@ -166,6 +173,11 @@ class _Builder:
         self.scope = scope
         self.steps: list[Instruction] = []
         self.slots = {symbol: i for i, symbol in enumerate(scope.arguments)}
+
+    def output(self, expression: sympy.Expr) -> int:
+        for symbol in self.scope.in_order(self.scope.uses(expression).difference(self.slots)):
+            self.slot(symbol)
+        return self.slot(expression)
 
     def slot(self, node: sympy.Expr) -> int:
         if node not in self.slots:

@@ -5,7 +5,7 @@ import pytest
 import tomli_w
 
 from app import server
-from estimation import InputError, create, link, run
+from estimation import InputError, create, limits, link, run
 from estimation.__main__ import main
 from estimation.analysis.likelihood import Likelihood
 from estimation.compiler import FailedError
@@ -107,6 +107,16 @@ def test_a_hopeless_integration_is_given_up_early():
 def test_stepping_an_iterated_filter_past_a_lost_truth():
     query = "scenario=noisy-growth&model.parameters.a=1e308&assumed.parameters.a=0&filters=iekf"
     assert "blew up" in visit("/step", query)["texts"]["hint"]
+
+
+def test_the_longest_chain_of_definitions_is_evaluated_and_differentiated():
+    count = limits.DEFINITIONS
+    chain = {f"d{k + 1}": f"x + sin(d{k})/2" for k in range(count - 1)}
+    model = {"definitions": {"d0": "x"} | chain, "dynamics": [f"d{count - 1}"]}
+    f = create("random-walk", model=model).world.equations.f
+    (d,), ((slope,),) = f(np.ones(1), [0.0]), f.derivative(np.ones(1), [0.0])
+    assert d == pytest.approx(1 + np.sin(d) / 2)  # the chain's fixed point, and its slope
+    assert slope == pytest.approx(1 / (1 - np.cos(d) / 2))
 
 
 def test_an_hour_of_thousands_of_digits_is_no_time():
