@@ -1,8 +1,11 @@
 """Noise that depends on the state, read in Stratonovich's sense: Jazwinski §4.6."""
 
+from itertools import islice
+
 import numpy as np
 import sympy
 
+from .. import limits
 from ..errors import InputError
 from .equations import equations
 from .model import Model
@@ -24,6 +27,10 @@ def stratonovich(model: Model) -> Model:
         term = sympy.Add(*(slope.T * (G @ Q)).flat) / 2
         while not term.free_symbols.isdisjoint(old.scope.definitions):
             term = term.xreplace(old.scope.definitions)
+            # Written out, each definition in a chain may double it.
+            parts = islice(sympy.preorder_traversal(term), limits.EXPRESSION_LENGTH)
+            if len(list(parts)) == limits.EXPRESSION_LENGTH:
+                raise InputError("model.G", "G is too long for Stratonovich's reading")
         dynamics.append(f"({f}) + ({term})")
     names = (*old.text.parameters, *map(str, Q.flat))
     try:

@@ -13,6 +13,7 @@ from estimation.experiment import parse_toml
 from estimation.homework.assigning import assign
 from estimation.homework.key import load_key
 from estimation.model.integrate import integrate
+from estimation.model.stratonovich import stratonovich
 from estimation.table import read_table
 from estimation.world import sample
 from pages import PAGES
@@ -117,6 +118,13 @@ def test_the_longest_chain_of_definitions_is_evaluated_and_differentiated():
     (d,), ((slope,),) = f(np.ones(1), [0.0]), f.derivative(np.ones(1), [0.0])
     assert d == pytest.approx(1 + np.sin(d) / 2)  # the chain's fixed point, and its slope
     assert slope == pytest.approx(1 / (1 - np.cos(d) / 2))
+
+
+def test_a_noise_gain_that_doubles_with_each_definition():
+    chain = {"d0": "x"} | {f"d{k + 1}": f"sin(d{k})*cos(d{k})" for k in range(40)}
+    world = create("noisy-growth", model={"definitions": chain, "G": [["d40"]]}).world
+    with pytest.raises(InputError, match="too long for Stratonovich"):
+        stratonovich(world)
 
 
 def test_an_hour_of_thousands_of_digits_is_no_time():
