@@ -13,6 +13,7 @@ import psutil
 
 import estimation
 from estimation import link
+from pages.figures.run_view import shown_quantities
 from pages.shared.words import short
 from tests.support.browser import started
 from tests.support.tab import Tab
@@ -140,7 +141,8 @@ def check(lesson):
                 if change.path == "/":
                     first = estimation.run(estimation.create(**link.decode(change.query)))
                     if first.sample.truth is not None:
-                        rmse = next(iter(first.outcomes[0].scores.rmse.values()))
+                        shown = shown_quantities(first.sample.experiment)[0]
+                        rmse = first.outcomes[0].scores.rmse.get(shown)
                         assert short(rmse) == change.result[1], change
                 checked += 1
     return checked

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable
 from concurrent.futures import CancelledError
 from math import inf
 from time import monotonic, thread_time
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from estimation.compiler import compiling_seconds, in_one_thread, reporting_progress
 
@@ -13,6 +13,9 @@ from .cache import Cache
 
 T = TypeVar("T")
 _QUICK, _OVERDUE = 0.02, 0.05  # seconds of processor time
+# What is small and cheap to make again has one store, so a stream of it displaces nothing else.
+_CHEAP, _SMALL = 0.1, 2**21  # seconds and bytes
+_cheap: Cache[Any] = Cache(96)
 
 
 class Pace(NamedTuple):
@@ -29,6 +32,10 @@ class Kept(Cache[T], Generic[T]):
         super().__init__(megabytes)
         self._size = size
         self._seconds: Cache[float] = Cache(16)
+
+    def get(self, key: Hashable) -> T | None:
+        found = super().get(key)
+        return _cheap.get((self, key)) if found is None else found
 
     def expected(self, pace: Pace) -> float:
         seconds = self._seconds.get(pace.kind)
@@ -48,9 +55,12 @@ class Kept(Cache[T], Generic[T]):
         def keep() -> T:
             began = _clock()
             result = compute()
+            seconds, size = _clock() - began, self._size(result)
             if pace:
-                self._seconds.put(pace.kind, _clock() - began)
-            return self.put(key, result, self._size(result))
+                self._seconds.put(pace.kind, seconds)
+            if seconds < _CHEAP and size < _SMALL:
+                return _cheap.put((self, key), result, size)
+            return self.put(key, result, size)
 
         if pace and self.expected(pace) < _QUICK:
             try:
@@ -59,7 +69,7 @@ class Kept(Cache[T], Generic[T]):
                 self._seconds.put(pace.kind, _OVERDUE)
         if pace and self.expected(pace) > pace.longest:
             return None, None
-        found, share = slow.advance((id(self), key), keep, patience)
+        found, share = slow.advance((self, key), keep, patience)
         return found, share if found is None else None
 
 

@@ -1,8 +1,8 @@
 """Work that outlasts a request, and its share of the server.
 
 It runs in a thread, but only while a request is waiting for it, and is dropped when nobody asks
-again. Such works take turns. While any request is being answered they stand aside, except for a
-fixed share of the time. All this happens where the work reports its progress.
+again. Such works take turns, short ones first. While any request is being answered they stand
+aside, except for a fixed share of the time. All this happens where the work reports its progress.
 """
 
 import threading
@@ -17,7 +17,8 @@ import numpy as np
 from estimation.compiler import in_one_thread, reporting_progress
 
 PATIENCE = 0.25  # seconds that one request waits in all
-_LEAST_WAIT, _TURN, _FORGOTTEN_AFTER = 0.02, 0.05, 5.0  # seconds
+_LEAST_WAIT, _TURN, _FORGOTTEN_AFTER = 0.02, 0.03, 5.0  # seconds
+_LONG = 0.3  # seconds of turns, after which a work lets shorter ones go first for as long
 _BY_RIGHT, _IN_EACH = 0.02, 0.1  # seconds
 _MOST_AT_ONCE = 48  # each holds a thread and its arrays
 
@@ -44,10 +45,11 @@ class UnfinishedError(Exception):
 
 
 class _Work:
-    def __init__(self, key: Hashable, compute: Callable[[], Any]) -> None:
-        self.share = 0.0
+    def __init__(self, key: Hashable, compute: Callable[[], Any], long: bool) -> None:
+        self.share, self._served = 0.0, _LONG * long
         self.future: Future[Any] = Future()
         self.wanted_until, self.turn_ends = monotonic(), 0.0
+        self.due = self.wanted_until + self._served  # the earliest has the next turn
         self.queued = 0  # of its threads
         threading.Thread(target=self._run, args=(key, compute), daemon=True).start()
 
@@ -91,10 +93,14 @@ class _Work:
         if _answering and now % _IN_EACH > _BY_RIGHT:
             return _IN_EACH - now % _IN_EACH
         if now >= self.turn_ends:
-            queue = (w for w in _running.values() if w.queued and now <= w.wanted_until)
-            if now < _turn_ends or self is not min(queue, key=lambda work: work.turn_ends):
+            # One whose turn has just ended is on its way to the queue.
+            wanted = (work for work in _running.values() if now <= work.wanted_until)
+            queue = (work for work in wanted if work.queued or now < work.turn_ends + _LEAST_WAIT)
+            if now < _turn_ends or self is not min(queue, key=lambda work: work.due):
                 return max(_turn_ends - now, _LEAST_WAIT)
             _turn_ends = self.turn_ends = now + _TURN
+            self._served += _TURN
+            self.due = now + _LONG * (self._served >= _LONG)
         return 0.0
 
 
@@ -133,19 +139,23 @@ def paused_seconds() -> float:
     return _thread.paused
 
 
-def advance(key: Hashable, compute: Callable[[], Any], patience: float) -> tuple[Any, float]:
+def advance(
+    key: Hashable, compute: Callable[[], Any], patience: float, *, long: bool = False
+) -> tuple[Any, float]:
     """Waits for the work until the request's patience ends. Gives its result or None, and a share.
 
-    `compute` should keep its own result, since it may finish between two requests.
+    `compute` should keep its own result, since it may finish between two requests. It is `long`
+    if it is one part of much more.
     """
     began, waited = monotonic(), _thread.waited
     with _changed:
-        # With a queue for turns, asking often would only take time from the work.
+        # On a busy server the rest of an answer takes longer. But with a long queue for turns,
+        # asking often would only take time from the work.
         queue = sum(work.wanted_until > began for work in _running.values())
-        left = patience * min(max(1, queue / 4), 8) - (waited or 0)
+        left = patience * (min(max(0.5, queue / 16), 4) if crowded() else 1) - (waited or 0)
         seconds = max(left, min(patience, _LEAST_WAIT))
         if key not in _running and len(_running) < _MOST_AT_ONCE:
-            _running[key] = _Work(key, compute)
+            _running[key] = _Work(key, compute, long)
         if work := _running.get(key):
             work.wanted_until = max(work.wanted_until, began + seconds)
         elif (stalest := min(_running.values(), key=lambda w: w.wanted_until)).wanted_until < began:

@@ -45,8 +45,8 @@ class Progress(NamedTuple):
         return self.stage.study.runs if self.stage else 0
 
 
-_stages: Cache[Stage] = Cache(128)
-_begun: Kept[Study] = Kept(64, lambda study: _size(study))
+_stages: Cache[Stage] = Cache(48)
+_begun: Kept[Study] = Kept(32, lambda study: _size(study))
 _bounds: Kept[Bound | str] = Kept(32, lambda found: 0 if isinstance(found, str) else nbytes(found))
 
 
@@ -75,7 +75,7 @@ def progress(visit: Visit) -> Progress:
             stage = _stages.get(line) or _staged(line, held)
             study = stage.study
         if study.runs < runs and switch not in request.opened:
-            slow.advance(line, partial(_advanced, line, study), _PATIENCE)
+            slow.advance(line, partial(_advanced, line, study), _PATIENCE, long=runs > USUAL_RUNS)
             stage = _stages.get(line)
     running = (stage is None or stage.study.runs < runs) and switch not in request.opened
     work = _packed(key, stage.study) if stage and not request.dragging else None

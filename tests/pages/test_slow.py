@@ -42,9 +42,9 @@ class Endless:
 
 
 def test_work_that_nobody_asks_for_is_dropped():
-    work = Endless()
+    kept, work = Kept(1), Endless()
     while not work.steps:
-        assert Kept(1).obtain("key", work, patience=0.05)[0] is None
+        assert kept.obtain("key", work, patience=0.05)[0] is None
     assert work.ended.wait(30)
 
 
