@@ -55,9 +55,9 @@ def plane(view: RunView) -> None:
         }
         panel.dots(x, y, _STATION, "", rising=False, marker=marker, **look)
     framed = [c for c in panel.curves if c.style in (TRUTH, _STATION)] if len(known) == 2 else []
-    lines = [curve for curve in panel.curves if curve.name]
-    panel.x_range = ranges.padded(ranges.near([c.x for c in framed], [c.x for c in lines]))
-    panel.y_range = ranges.padded(ranges.near([c.ys[0] for c in framed], [c.ys[0] for c in lines]))
+    every = panel.curves
+    panel.x_range = ranges.padded(ranges.near([c.x for c in framed], [c.x for c in every]))
+    panel.y_range = ranges.padded(ranges.near([c.ys[0] for c in framed], [c.ys[0] for c in every]))
 
 
 def _stations_plane(experiment: Experiment) -> list[str]:

@@ -1,5 +1,6 @@
 """Which part of the y axis to show."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -42,6 +43,9 @@ def converged(errors: Sequence[Array], bands: Sequence[Array]) -> float | None:
         return None
     reach = max([min(width, 30 * min(widths)) for width in widths] + [min(sizes, default=0.0)])
     reach = 1.3 * max([reach] + [size for size in sizes if size < 3 * reach])
+    # A steady bias of a few bands is what the plot is there to show.
+    usual = [settled(error, 0.5) for error in errors]
+    reach = max([reach] + [1.3 * size for size in usual if size < 3 * reach])
     # What nearly fits is shown whole.
     peaks = [np.fmax.reduce(abs(curve), initial=0.0) for curve in (*errors, *bands)]
     return min(max([reach] + [1.05 * float(p) for p in peaks if p < 1.6 * reach]), 1e299)
@@ -63,6 +67,12 @@ def near(reference: Sequence[Array], curves: Sequence[Array]) -> list[float] | N
 
 def symlog_ticks(knee: float, bounds: list[float]) -> list[float]:
     """Powers of ten, for an axis that shows asinh(y / knee) over `bounds`."""
+    with np.errstate(over="ignore"):
+        low, high = (float(end) for end in np.clip(knee * np.sinh(sorted(bounds)), -1e299, 1e299))
+    if abs(bounds[1] - bounds[0]) < 4 and high - low > 1e-299:  # too few powers of ten: even steps
+        decade = 10.0 ** math.floor(math.log10(high - low) - 0.4)
+        step = next(s * decade for s in (1, 2, 5) if (high - low) / (s * decade) < 8)
+        return [i * step for i in range(math.ceil(low / step), math.floor(high / step) + 1)]
     first = int(np.ceil(np.log10(knee) + 0.5))
     last = int(np.log10(knee / 2) + max(map(abs, bounds)) / np.log(10) // 1 + 1)
     exponents = range(first, min(last, 300) + 1, max(1, (last - first + 3) // 3))

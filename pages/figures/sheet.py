@@ -79,7 +79,8 @@ class Sheet:
             }
             if panel.heading:
                 layout["annotations"].append(_heading(panel.heading, n, narrow))
-            for trace in panel.traces(x_range, y_range):
+            # Plotly leaves out axes that no trace is on.
+            for trace in panel.traces(x_range, y_range) or [{"x": [], "y": []}]:
                 name = trace.get("name")
                 legend = bool(name) and name not in in_legend and trace.get("showlegend", True)
                 in_legend |= {name} if legend else set()
@@ -192,7 +193,11 @@ def _axis(title: str, bounds: list[float], scale: str) -> dict[str, Any]:
 
 def _symlog_ticks(panel: Panel, bounds: list[float]) -> dict[str, Any]:
     ticks = ranges.symlog_ticks(panel.knee, bounds)
-    return {"tickvals": [float(panel.mapped(t)) for t in ticks], "ticktext": [*map(short, ticks)]}
+    digits = 3 if abs(bounds[1] - bounds[0]) > 0.1 else 8  # close ticks differ only further on
+    return {
+        "tickvals": [float(panel.mapped(tick)) for tick in ticks],
+        "ticktext": [short(tick, digits) for tick in ticks],
+    }
 
 
 def _heading(text: str, n: str, narrow: bool) -> dict[str, Any]:
