@@ -70,11 +70,16 @@
   }
 
   function search() {
-    const words = document.getElementById("search")?.value.toLowerCase().split(/\s+/);
-    for (const card of words ? document.querySelectorAll("[data-search]") : []) {
+    const box = document.getElementById("search");
+    if (!box) return;
+    const words = box.value.toLowerCase().split(/\s+/), cards = [...document.querySelectorAll("[data-search]")];
+    for (const card of cards) {
       const text = `${card.dataset.search} ${card.textContent}`.toLowerCase();
       card.hidden = !words.every((word) => text.includes(word));
     }
+    document.getElementById("unmatched").hidden = cards.some((card) => !card.hidden);
+    // The dialog opens before its box is drawn. On a touch screen a keyboard would cover the cards.
+    if (document.activeElement.id === "dialog" && matchMedia("(hover: hover)").matches) box.focus();
   }
 
   // Dash draws a region a moment after it is told to.

@@ -144,15 +144,23 @@
     edit(action, JSON.parse(value), { each: true });
   });
 
+  function take(widget, value) {
+    if (!lab.page.changed(widget, value)) return;
+    if (widget === "preset") lab.page.forgetProblems();
+    if (held) held.set(widget, value);
+    else edit(widget, value);
+  }
+
+  // Dash reports a box's text a moment after it is left: too late, if it was left to press Reset.
+  addEventListener("change", ({ target }) => {
+    if (target.matches(".box input")) take(JSON.parse(target.id).widget, target.value);
+  });
+
   Object.assign(lab, {
     session: { ask, edit, toggle, post, follow, request: current, query: () => query },
     start: () => void ask(),
     widgets() {
-      for (const { id, value } of window.dash_clientside.callback_context.inputs_list[0]) {
-        if (!lab.page.changed(id.widget, value)) continue;
-        if (held) held.set(id.widget, value);
-        else edit(id.widget, value);
-      }
+      for (const { id, value } of window.dash_clientside.callback_context.inputs_list[0]) take(id.widget, value);
     },
   });
 })();

@@ -1,6 +1,6 @@
 """Run: how do these filters do on this run?"""
 
-from estimation import Experiment
+from estimation import Experiment, InputError, limits
 from estimation.layers import Document
 
 from .figures import over_time, particular
@@ -23,6 +23,7 @@ _VIEWS = {
     "covariance": ("P", particular.covariance),
     "method": ("Method", particular.method),
 }
+_WITHOUT_RANGE = ("plane", "covariance", "method")
 _MOST_RMSE_COLUMNS = 4
 
 
@@ -55,6 +56,12 @@ def _player(experiment: Experiment) -> player.Player:
     )
 
 
+def _choose_states(document: Document, names: list[str]) -> None:
+    if len(names) > limits.PLOTTED_STATES:
+        raise InputError("", f"at most {limits.PLOTTED_STATES} can be plotted at once")
+    at("view", "states")(document, names)
+
+
 def toolbar(visit: Visit) -> list[Item]:
     experiment = visit.experiment
     view, plot = experiment.view, _plot(experiment)
@@ -63,8 +70,9 @@ def toolbar(visit: Visit) -> list[Item]:
     items: list[Item] = [
         Choice("plot", "View", plot, at("view", "plot"), views, disabled=_unavailable(experiment)),
         Choice("sigmas", "Band", view.sigmas, at("view", "sigmas"), bands),
-        Choice("range", "Range", view.range, at("view", "range"), RANGES),
     ]
+    if plot not in _WITHOUT_RANGE:
+        items.append(Choice("range", "Range", view.range, at("view", "range"), RANGES))
     names = list(quantities(experiment).items())
     if plot == "plane" and len(names) > 2:
         pair = particular.plane_names(experiment)
@@ -75,10 +83,10 @@ def toolbar(visit: Visit) -> list[Item]:
 
             return Choice(f"plane.{i}", ("Across", "Up")[i], pair[i], write, names, "menu")
 
-        items[2:] = [axis(0), axis(1)]
+        items += [axis(0), axis(1)]
     elif len(names) > 3 or view.states:
         shown = shown_quantities(experiment)
-        items.append(Choice("states", "States", shown, at("view", "states"), names, "many"))
+        items.append(Choice("states", "States", shown, _choose_states, names, "many"))
     return [*items, _player(experiment)]
 
 

@@ -64,7 +64,7 @@ def unlike(spec: ModelSpec, other: ModelSpec) -> list[str]:
         passed_over |= {"R", "sensors"}
         if spec.measurements.items() < other.measurements.items():
             passed_over |= {"measurements", "angles"}
-    for key in ModelSpec.model_fields:
+    for key in sorted(ModelSpec.model_fields, key="definitions".__eq__):  # the longest words last
         ours, theirs = getattr(spec, key), getattr(other, key)
         if ours == theirs or key in passed_over:
             continue
@@ -77,6 +77,8 @@ def unlike(spec: ModelSpec, other: ModelSpec) -> list[str]:
                 for name, value in ours.items()
                 if value != theirs.get(name)
             ]
+        elif key == "definitions" and ours.keys() == theirs.keys():
+            found += [f"{name} = {text}" for name, text in ours.items() if text != theirs[name]]
         elif key == "x0":
             found.append(f"x₀ = ({', '.join(short(value, 6) for value in ours)})")
         else:

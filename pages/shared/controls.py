@@ -15,7 +15,7 @@ from estimation import InputError
 from estimation.layers import Document
 
 from .scales import Scale
-from .words import exact
+from .words import boxed, exact
 
 Write = Callable[[Document, Any], None]
 
@@ -105,7 +105,7 @@ class Number(Control):
     style: str = ""
 
     def shown(self) -> dict[str, Any]:
-        text = "" if self.value is None else str(self.value) if self.whole else exact(self.value)
+        text = "" if self.value is None else str(self.value) if self.whole else boxed(self.value)
         slider = {f"{self.name}~": self.scale.position(self.value)} if self.scale else {}
         return {self.name: text} | slider
 

@@ -37,7 +37,9 @@ def framed(name: str, title: str, content: list[Any], searchable: str = "") -> A
         html.Label([html.Span("Search", className="unseen"), search]) if searchable else None,
         html.Button("Close", **data(toggle=name)),
     ]
-    return html.Div([html.Header(head), html.Div(content, className=name)], **data(dialog=name))
+    unmatched = html.P("Nothing matches. Try fewer words.", id="unmatched", hidden=True)
+    parts = [html.Header(head), unmatched, html.Div(content, className=name)]
+    return html.Div(parts, **data(dialog=name))
 
 
 def _gallery(experiment: Experiment) -> Any:

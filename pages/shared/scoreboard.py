@@ -15,6 +15,7 @@ from .visit import Region
 from .words import duration, short, title, with_unit
 
 _GAUSSIAN_SHARE = {1: "68.3%", 2: "95.4%", 3: "99.7%"}
+_ONE_LINE = 90  # the characters of headings that leave room for the beliefs
 
 
 def swatch(style: Style) -> Any:
@@ -118,9 +119,13 @@ def _table(columns: list[tuple[str, str]], rows: list[tuple[str, Style]]) -> Any
             ]
         )
 
+    crowded = sum(len(name) for name, _ in columns) > _ONE_LINE
     head = [
         html.Th("Filter"),
-        *[html.Th(name, title=help) for name, help in columns],
+        *[
+            html.Th(name, title=help, className="wraps" if crowded and len(name) > 16 else "")
+            for name, help in columns
+        ],
         html.Th("Believes", className="words"),
         html.Th(html.Span("Actions", className="unseen")),
     ]

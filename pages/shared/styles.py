@@ -21,6 +21,7 @@ _SHADES = {
     "#332288": "#a394f5",
 }
 _COLOURS = tuple(_SHADES)
+_PALER = {0: 5, 4: 3}  # as thin lines and faint bands, these pairs of colours look alike
 _DARK_PAPER, _DARK_INK = (22, 28, 36), (255, 255, 255)  # what white and black become
 _DASHES = ("solid", "7px,3px", "3px,2px", "9px,2px,2px,2px")
 # The methods most often seen together get their own colours; the rest follow in turn.
@@ -60,12 +61,15 @@ def nth(i: int) -> Style:
 
 
 def styles(filters: list[Filter]) -> list[Style]:
-    """A method's own style, unless an earlier filter has that colour: then the next free one."""
+    """A method's own style, unless that colour or its like is in use: then the next free one."""
     order = list(dict.fromkeys([*_FIRST, *METHODS]))
     wanted = [order.index(filter.method.id) for filter in filters]
     chosen: list[int] = []
     for position, i in enumerate(wanted):
         taken = {j % len(_COLOURS) for j in chosen}
+        if len(filters) <= len(_COLOURS) - len(_PALER):
+            used = taken | {j % len(_COLOURS) for j in wanted}
+            taken |= {pale for deep, pale in _PALER.items() if deep in used}
         if i % len(_COLOURS) in taken:
             taken |= {j % len(_COLOURS) for j in wanted[position:]}
             free = [j for j in range(len(_COLOURS)) if j not in taken]

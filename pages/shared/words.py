@@ -5,6 +5,8 @@ import re
 
 from estimation.model.spec import ModelSpec
 
+_BOX = 9  # the characters that a number's box shows
+
 
 def short(value: float | None, digits: int = 3) -> str:
     """For reading: 0.0123, 1,230, 4.5e8."""
@@ -23,6 +25,12 @@ def exact(value: float, digits: int = 12) -> str:
     if value and not 1e-3 <= abs(value) < 1e6:
         text = re.sub(r"\.?0*e", "e", f"{value:.{digits - 1}e}")
     return re.sub(r"e\+?(-?)0*(?=\d)", r"e\1", text)
+
+
+def boxed(value: float) -> str:
+    """For a narrow box, which may hide a number's last digits but must not hide its exponent."""
+    texts = (exact(value, digits) for digits in range(12, 0, -1))
+    return next(text for text in texts if "e" not in text or len(text) <= _BOX)
 
 
 def duration(seconds: float) -> str:

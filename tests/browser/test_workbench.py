@@ -161,3 +161,28 @@ def test_a_label_stays_text(dashboard):
     dashboard.open(f"{SMALL}&filters.1.label={label}")
     assert dashboard.page.locator(".legendtext").first.text_content() == label
     assert dashboard.page.locator(".scores tbody th").first.text_content() == label
+
+
+def test_reset_and_another_preset_undo_what_was_typed(dashboard):
+    box = dashboard.open("/?scenario=random-walk").widget("assumed.R.y")
+    box.fill("25")
+    dashboard.press("Reset")
+    assert box.input_value() == "4"
+    dashboard.type("assumed.R.y", "abc").widget("preset").click()
+    dashboard.page.get_by_role("option").last.click()
+    assert dashboard.settle().problem("assumed.R.y") == ""
+    assert box.input_value() != "abc"
+
+
+def test_exponents_and_the_scoreboard_are_not_clipped(dashboard):
+    page = dashboard.open("/?scenario=turning-target").type("assumed.Q.vx", "4.62712e-16").page
+    for element in (dashboard.widget("assumed.Q.vx"), page.locator("#summary")):
+        assert element.evaluate("e => e.scrollWidth <= e.clientWidth")
+
+
+def test_the_gallery_is_searched_by_typing_at_once(dashboard):
+    page = dashboard.open(SMALL).page
+    page.locator("button.scenario").click()
+    page.locator("#search:focus").wait_for()
+    page.keyboard.type("zzz")
+    page.get_by_text("Nothing matches").wait_for()

@@ -6,12 +6,14 @@ import numpy as np
 import plotly.graph_objects as go
 import pytest
 
-from estimation import link
+from estimation import Experiment, link
 from estimation.scenarios import scenarios
 from pages import PAGES
 from pages.figures.thinning import extremes
+from pages.shared.styles import styles
 from pages.shared.update import update
 from pages.shared.visit import Request
+from pages.shared.words import boxed
 
 PLOTS = [
     "error",
@@ -139,3 +141,45 @@ def test_residuals_of_late_measurements_stand_where_they_were_used():
     figure = finished(f"{query}&model.sensors.y.every=2&model.sensors.y.delay=1")["figure"]
     (dots,) = (trace for trace in figure["data"] if trace["name"] == "KF")
     assert values(dots["x"]).tolist() == [3, 5]
+
+
+@pytest.mark.parametrize("scenario", ["riccati", "reentry", "reentry-3d", "van-der-pol"])
+def test_the_filter_that_the_hint_blames_is_in_view_when_the_scenario_opens(scenario):
+    for panel in finished(f"scenario={scenario}")["figure"].sheet.panels:
+        low, high = panel.natural_y_range()
+        for curve in (curve for curve in panel.curves if curve.name):
+            y = panel.mapped(curve.ys[0])
+            assert np.mean((low <= y) & (y <= high)) > 0.4, (panel.y_title, curve.name)
+
+
+def test_every_panel_keeps_its_axes_when_no_filter_is_ticked():
+    figure = finished("scenario=falling-body&filters=")["figure"]
+    assert {trace["yaxis"] for trace in figure["data"]} == {"y", "y2"}
+
+
+def test_too_many_states_are_refused_in_plain_words():
+    names = list(Experiment.resolve(link.decode("scenario=zonal-waves")).model.states)
+    reply = ask("scenario=zonal-waves", ("states", names))
+    assert reply["problems"]["states"] == "At most 12 can be plotted at once."
+
+
+def test_a_box_rounds_only_where_it_would_hide_the_exponent():
+    assert boxed(4.62712345e-6) == "4.6271e-6"
+    assert boxed(-1.23456789e-12) == "-1.23e-12"
+    assert boxed(131.327886484) == "131.327886484"
+
+
+@pytest.mark.parametrize("filters", ["ekf,rts", "rts,ekf", "kf,second-order"])
+def test_two_shades_of_one_hue_are_not_used_together(filters):
+    experiment = Experiment.resolve(link.decode(f"scenario=falling-body&filters={filters}"))
+    colours = {style.colour for style in styles(experiment.resolved_filters)}
+    assert len(colours) == 2
+    assert not colours & {"#279bd0", "#cc79a7"}
+
+
+def test_a_log_range_of_less_than_a_decade_still_has_ticks():
+    axis = finished("scenario=riccati&view.plot=states&view.range=symlog")["figure"]["layout"][
+        "yaxis"
+    ]
+    low, high = axis["range"]
+    assert sum(low < tick < high for tick in axis["tickvals"]) >= 2
