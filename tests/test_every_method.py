@@ -79,11 +79,12 @@ def test_no_slider_compiles(method):
 
 @pytest.mark.parametrize("scenario", scenarios())
 def test_every_pair_gives_finite_results_a_failure_or_a_reason(scenario):
-    """Untraced and for a few rows, since compiling every pair takes minutes; the benchmarks do."""
+    """Untraced and for a few short steps. The benchmarks compile and run every pair whole."""
     experiment = estimation.create(scenario)
     if experiment.data is None:
         experiment = experiment.changed(
-            schedule={"steps": 2, "forecast": 1}, scoring={"start": -1e300}
+            schedule={"steps": 2, "forecast": 1, "dt": experiment.schedule.dt / 20},
+            scoring={"start": -1e300},
         )
     sample = estimation.sample(experiment)
     for method in METHODS:
