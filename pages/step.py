@@ -128,7 +128,8 @@ def _walk(filter: Filter, world: compute.World, row: int) -> tuple[Walk | None, 
         done = walk(filter, world.sample, range(first - 1, first + size))
         return done, nbytes(done.track.record) + 8 * each * len(done.kept)
 
-    found, share = _walks.obtain((compute.run_key(filter, world), first), sized)
+    pace = compute.pace_of(filter, world, dragging=False)
+    found, share = _walks.obtain((compute.run_key(filter, world), first), sized, pace)
     return (found[0] if found else None), share
 
 

@@ -99,7 +99,7 @@ def entries(visit: Visit) -> list[Entry]:
     experiment, dragging = visit.experiment, visit.request.dragging
     here, filters = world(experiment), experiment.resolved_filters
     found = [Entry(filter, style) for filter, style in zip(filters, styles(filters), strict=True)]
-    paces = [_pace(filter, here, dragging) for filter in filters]
+    paces = [pace_of(filter, here, dragging) for filter in filters]
     for entry, pace in sorted(zip(found, paces, strict=True), key=lambda p: _tracks.expected(p[1])):
         if objection := entry.filter.objection:
             entry.status = f"Does not apply: {objection}."
@@ -112,7 +112,7 @@ def entries(visit: Visit) -> list[Entry]:
     return found
 
 
-def _pace(filter: Filter, here: World, dragging: bool) -> Pace:
+def pace_of(filter: Filter, here: World, dragging: bool) -> Pace:
     """Runs of one kind take about equally long."""
     shapes = tuple(
         int(value).bit_length() if option.kind == "whole" else value
