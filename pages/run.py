@@ -6,6 +6,7 @@ from estimation.layers import Document
 from .figures import over_time, particular
 from .figures.run_view import RANGES, RunView, quantities, shown_quantities
 from .shared import compute, player
+from .shared.changes import changes
 from .shared.controls import Choice, Item, at
 from .shared.notes import notes
 from .shared.scoreboard import lock_outs, scoreboard
@@ -105,6 +106,8 @@ def screen(visit: Visit) -> Screen:
     scores, texts = scoreboard(experiment, entries, scored)
     below, symbols = notes(experiment)
     texts |= time.texts(f"t = {short(float(view.t[time.value - 1]), 6)}")
+    if view.left_out:
+        texts["changes"] = f"{view.left_out} {changes(experiment)}".strip()
     texts["warning"] = lock_outs(entries, view.t)
     for lost in world.sample.blown_up.values():
         texts["warning"] = f"The true state blew up at t = {short(lost.t, 6)}: {lost.reason}."

@@ -132,7 +132,9 @@ def _taken(view: RunView) -> list[str]:
 
 
 def innovations(view: RunView) -> None:
-    for name in _taken(view)[:12] or list(view.experiment.model.measurements)[:1]:
+    for name in (
+        view.first(12, _taken(view), "measurements") or list(view.experiment.model.measurements)[:1]
+    ):
         panel, found = view.panel(view.label(name, "residual")), _residuals(view, name)
         for drawn, residual, sigma in found:
             panel.band(view.t, -view.k * sigma, view.k * sigma, drawn.style)
@@ -145,7 +147,8 @@ def innovations(view: RunView) -> None:
 
 
 def gain(view: RunView) -> None:
-    names, measurements = view.names[:4], _taken(view)[:2]
+    names = view.first(4, view.names, "chosen states")
+    measurements = view.first(2, _taken(view), "measurements")
     view.sheet.columns = 1 + len(measurements)
     for name in names:
         panel = view.panel(view.label(name, "σ"), scale="log")

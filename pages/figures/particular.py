@@ -83,7 +83,7 @@ def covariance(view: RunView) -> None:
     last = (
         len(t) - 1 if scoring.end is None else max(int(t.searchsorted(scoring.end, "right")) - 1, 0)
     )
-    shown = view.filters[:3]
+    shown = view.first(3, view.filters, "filters")
     view.sheet.columns = max(len(shown), 1)
     view.sheet.layout["margin"] = {"l": 76, "r": 70, "t": 40, "b": 70}
     for outcome, _, _ in shown:

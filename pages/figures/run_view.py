@@ -71,6 +71,7 @@ class RunView:
         self.t, self.k = world.sample.timeline.t, experiment.view.sigmas
         self.names, self.range = shown_quantities(experiment), experiment.view.range
         self.sparse = len(self.t) <= SPARSE
+        self.left_out = ""  # what the view has no room for
         self.filters: list[Drawn] = []
         for entry in entries:
             if entry.outcome:
@@ -138,6 +139,11 @@ class RunView:
             for failure in outcome.track.failures.values():
                 panel.mark(failure.t, style, f"{outcome.label} failed")
         return panel
+
+    def first(self, count: int, items: list[Any], what: str) -> list[Any]:
+        if len(items) > count:
+            self.left_out += f" This view shows the first {count} of {len(items)} {what}."
+        return items[:count]
 
     def having(self, name: str) -> list[Drawn]:
         return [drawn for drawn in self.filters if name in drawn.outcome.series]

@@ -14,6 +14,7 @@ from .styles import Style, in_the_dark
 from .visit import Region
 from .words import duration, short, title, with_unit
 
+_INFINITE = "It is ∞ if there is an error in a direction where P has collapsed to zero"
 _GAUSSIAN_SHARE = {1: "68.3%", 2: "95.4%", 3: "99.7%"}
 _ONE_LINE = 90  # the characters of headings that leave room for the beliefs
 
@@ -40,7 +41,7 @@ def scoreboard(
                 f"In ±{sigmas}σ",
                 f"The share of state errors inside the band; {share} if σ is honest",
             ),
-            ("NEES", "Mean of errorᵀ P⁻¹ error, and what it should be near"),
+            ("NEES", "Mean of errorᵀ P⁻¹ error, and what it should be near. " + _INFINITE),
         ]
     columns += [
         ("NIS", "Mean of residualᵀ S⁻¹ residual, and what it should be near"),
