@@ -67,8 +67,9 @@ def _present(values: Vector) -> Array:
 
 def correlations(R: Matrix) -> Matrix:
     """R scaled to a unit diagonal. A component with no variance is correlated with no other."""
-    inverse = np.array([divide(1.0, deviation) for deviation in sqrt(R.diagonal())])
-    return np.where(np.eye(len(R), dtype=bool), 1.0, R * np.outer(inverse, inverse))
+    sigma = sqrt(R.diagonal())  # the product of two of their inverses could overflow
+    scaled = [[divide(R[i, j], a * b) for j, b in enumerate(sigma)] for i, a in enumerate(sigma)]
+    return np.where(np.eye(len(R), dtype=bool), 1.0, np.array(scaled))
 
 
 def _with_deviations(R: Matrix, sigma: Vector) -> Matrix:

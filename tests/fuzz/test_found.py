@@ -13,6 +13,7 @@ from estimation.experiment import parse_toml
 from estimation.homework.assigning import assign
 from estimation.homework.key import load_key
 from estimation.model.integrate import integrate
+from estimation.model.sensor import correlations
 from estimation.model.stratonovich import stratonovich
 from estimation.table import read_table
 from estimation.world import sample
@@ -125,6 +126,10 @@ def test_a_noise_gain_that_doubles_with_each_definition():
     world = create("noisy-growth", model={"definitions": chain, "G": [["d40"]]}).world
     with pytest.raises(InputError, match="too long for Stratonovich"):
         stratonovich(world)
+
+
+def test_the_correlations_of_the_smallest_variances():
+    assert (correlations(np.diag([5e-324, 5e-324, 0.0])) == np.eye(3)).all()
 
 
 def test_an_hour_of_thousands_of_digits_is_no_time():
