@@ -3,18 +3,38 @@
   const lab = ((window.dash_clientside ??= {}).filterlab ??= {});
   const axes = { frame: "", held: {}, zoomed: {} };
   const graph = () => document.querySelector("#figure .js-plotly-plot");
-  let drawn = "";
+  let drawn = "", look = "";
 
-  function draw(figure) {
+  function draw(figure, dragging) {
     const { frame, ranges, height, fingerprint } = figure.layout.meta;
     document.querySelector(".plot").style.setProperty("--height", `${height}rem`);
     if (frame !== axes.frame) axes.zoomed = {};
     Object.assign(axes, { frame, held: structuredClone(ranges) });
     document.getElementById("unzoom").hidden = !Object.keys(axes.zoomed).length;
     if (fingerprint === drawn) return;
+    const before = look;
+    look = lookOf(figure);
+    // Not while Dash has a figure of its own on the way, which would then overwrite this one.
+    if (dragging && (!drawn || graph()?.layout?.meta?.fingerprint === drawn)) return move(figure, look === before);
     drawn = fingerprint;
     document.getElementById("picture").ariaLabel = described(figure);
     window.dash_clientside.set_props("figure", { figure });
+  }
+
+  // All that a figure has besides the positions of its curves and the words beside them.
+  function lookOf({ data, layout }) {
+    const moving = ["x", "y", "customdata", "text", "textposition", "textfont", "marker"];
+    const isCurve = ({ type = "scatter" }) => type === "scatter";
+    const fixed = data.map((trace) => Object.entries(trace).filter(([key]) => !(isCurve(trace) && moving.includes(key))));
+    return JSON.stringify([fixed, { ...layout, meta: null }]);
+  }
+
+  // A drag goes straight to Plotly, which can move curves without laying the figure out again.
+  function move({ data, layout }, onlyCurves) {
+    drawn = ""; // Dash's copy of the figure is now behind, so the release draws it whole
+    if (!onlyCurves) return void Plotly.react(graph(), data, { ...layout, autosize: true });
+    const once = { frame: { duration: 0, redraw: false }, transition: { duration: 0 }, mode: "immediate" };
+    Plotly.animate(graph(), { data }, once).catch(() => {}); // it rejects when the next one overtakes it
   }
 
   function described({ data, layout }) {

@@ -41,12 +41,24 @@
       // A process that has yet to catch up has nothing to hand back.
       if (reply.work !== null || reply.progress === null) work = reply.work;
       wanted ||= reply.again;
-      lab.page.show(reply, new Set(edits.keys()));
-      lab.plot.draw(reply.figure);
+      lab.plot.draw(reply.figure, request.dragging);
+      show(reply, request.dragging);
       if (sent.size && !request.dragging) remember();
     }
     busy = false;
     delete document.body.dataset.busy;
+  }
+
+  // In a drag the curves come first, and the numbers round them follow a frame later.
+  let unshown = null;
+  function show(reply, later) {
+    const now = () => {
+      if (unshown) lab.page.show(unshown, new Set(edits.keys()));
+      unshown = null;
+    };
+    unshown = reply;
+    if (later && !Object.keys(reply.regions).length) requestAnimationFrame(() => requestAnimationFrame(now));
+    else now();
   }
 
   async function post(address, body, files) {

@@ -41,10 +41,10 @@
   async function send(address, request, signal, files = {}) {
     const upload = await named(request.query);
     const attempt = (parts) => {
-      let body = new Blob([JSON.stringify(request)], { type: "application/json" });
+      let body = JSON.stringify(request);
       if (Object.keys(parts).length) {
         const form = new FormData();
-        for (const [name, part] of Object.entries({ request: body, ...parts })) form.append(name, part);
+        for (const [name, part] of Object.entries({ request: new Blob([body]), ...parts })) form.append(name, part);
         body = form;
       }
       return fetch(address, { method: "POST", headers: { "Upload-Key": upload?.key ?? "" }, body, signal });

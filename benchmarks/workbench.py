@@ -1,7 +1,7 @@
 """The Run page in headless Chromium at 1366×768, with no GPU, on `falling-body-drag`.
 
-A redraw is timed in the page, from the pointer's move on the R slider to the frame after Plotly has
-finished; the figure is the median. The ready-made figure is our own, with five filters, sent by a
+A redraw is timed in the page, from the pointer's move on the R slider to the frame after the curves have
+changed; the figure is the median. The ready-made figure is our own, with five filters, sent by a
 plain Dash callback that computes nothing.
 """
 
@@ -28,10 +28,10 @@ _WATCH = """() => {
     window.redraws = [];
     for (const name of ['pointermove', 'click'])
         addEventListener(name, () => { window.began = performance.now(); }, true);
-    document.querySelector('.js-plotly-plot').on('plotly_afterplot', () => {
+    new MutationObserver(() => {
         const began = window.began;
         requestAnimationFrame(() => setTimeout(() => redraws.push(performance.now() - began)));
-    });
+    }).observe(document.querySelector('.cartesianlayer'), {subtree: true, attributeFilter: ['d']});
 }"""
 
 
