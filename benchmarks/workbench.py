@@ -1,8 +1,8 @@
 """The Run page in headless Chromium at 1366×768, with no GPU, on `falling-body-drag`.
 
-A redraw is timed in the page, from the pointer's move on the R slider to the frame after the curves have
-changed; the figure is the median. The ready-made figure is our own, with five filters, sent by a
-plain Dash callback that computes nothing.
+A redraw is timed in the page, from the pointer's move on the R slider to the frame after the curves
+have changed; the figure is the median. The ready-made figure is our own, with five filters, sent by
+a plain Dash callback that computes nothing.
 """
 
 import json
