@@ -22,6 +22,7 @@ from estimation.compiler import (
     where,
     while_loop,
 )
+from estimation.compiler.scan import _address
 
 AWKWARD = [0.0, -0.0, 1.0, -1.0, np.inf, -np.inf, np.nan, 1e-310, 709.7, 710.0, -744.0, -1e9]
 
@@ -247,3 +248,8 @@ def test_threads_compile_a_step_once():
         results = list(pool.map(lambda scale: map_rows(function, scale, x), np.arange(8.0)))
     assert len(calls) == 1
     np.testing.assert_allclose(results[7], np.where(x > 0, np.exp(7 * x), x), rtol=1e-15)
+
+
+def test_the_quick_way_to_an_arrays_address_is_numpys_own():
+    array = np.zeros((4, 5))[1:, ::-1]
+    assert _address(array) == array.ctypes.data
