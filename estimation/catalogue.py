@@ -13,9 +13,15 @@ _FOUND = [
     for module in pkgutil.iter_modules(package.__path__, package.__name__ + ".")
     for method in getattr(importlib.import_module(module.name), "METHODS", ())
 ]
-METHODS: dict[str, Method] = {
-    method.id: method for method in sorted(_FOUND, key=lambda m: list(Family).index(m.family))
-}
+# In each family the basic methods come first, and the rest follow in the order of their files.
+_BASIC = ("kf", "information", "ukf", "exact", "gaussian", "rts", "urts", "fading", "overweight")
+
+
+def _place(method: Method) -> tuple[int, int]:
+    return list(Family).index(method.family), (*_BASIC, method.id).index(method.id)
+
+
+METHODS: dict[str, Method] = {method.id: method for method in sorted(_FOUND, key=_place)}
 
 
 def method(name: str) -> Method:
