@@ -1,7 +1,7 @@
 """Every page, command and library call, on a small and a large input that nothing was tuned to.
 
 The small one is a mass on a stiffening spring, with 2 states and 200 steps. The large one is the
-six-state projectile with 20,000 steps. Density gets one state, and 50 or 500 steps. A page is timed
+six-state projectile with 15,000 steps. Density gets one state, and 50 or 500 steps. A page is timed
 in Chromium until all its work is drawn: when first opened, with compiling, and after *New noise*.
 Commands include Python's start and compiling; library calls leave compiling out.
 """
@@ -55,7 +55,7 @@ def _experiment(model: dict, dt: float, steps: int) -> estimation.Experiment:
 def measure() -> list[Timing]:
     sizes = {
         "small": (_experiment(_SPRING, 0.1, 200), _experiment(_WELL, 0.1, 50)),
-        "large": (_experiment(PROJECTILE, 0.001, 20_000), _experiment(_WELL, 0.1, 500)),
+        "large": (_experiment(PROJECTILE, 0.001, 15_000), _experiment(_WELL, 0.1, 500)),
     }
     timings = []
     for size, (experiment, scalar) in sizes.items():
