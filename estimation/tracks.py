@@ -115,7 +115,7 @@ def _lags(arrives: Array | None, own: Array | None) -> Array | None:
     if arrives is None:
         return None
     rows = np.arange(arrives.shape[1]) if own is None else own
-    return _spread(np.append(rows, np.inf)[arrives] - rows[:, None], rows, rows[-1] + 1)
+    return _spread(np.append(rows, np.inf)[arrives] - rows[:, None], rows, int(rows[-1]) + 1)
 
 
 def _spread(values: Array, own: Array, length: int) -> Array:

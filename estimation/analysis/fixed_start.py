@@ -49,7 +49,7 @@ def excess(filter: Filter, first: Sample) -> Excess | None:
     offset = _offset(filter, first)[1]
     start = model.P0[None], (np.outer(offset, offset) - model.P0)[None]
     found = Excess(*[leaf[0] for leaf in scan(_fade, (), start, along).out])
-    return found if np.isfinite(found).all() else None
+    return found if np.isfinite(np.array(found)).all() else None
 
 
 def _offset(filter: Filter, first: Sample) -> tuple[list[int], Vector]:

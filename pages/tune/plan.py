@@ -36,7 +36,8 @@ class Axis(NamedTuple):
     def values(self, count: int) -> Array:
         if not self.low < self.high:
             raise InputError("", f"the range of {self.title} must rise from its start to its end")
-        values = (np.geomspace if self.log else np.linspace)(self.low, self.high, count)
+        span = (self.low, self.high, count)
+        values = np.geomspace(*span) if self.log else np.linspace(*span)
         return np.unique(values.round()) if self.whole else values
 
 

@@ -169,9 +169,9 @@ def _map(panel: Panel, plan: Plan, grid: list[Array], score: _Score) -> None:
     values, title, colours, level = score.values, score.title, _BLUES, None
     if plan.score == "likelihood":
         z, title = np.log10(1 + np.nanmax(values) - values), "log-likelihood below the best"
-        ticks = np.array([0, 1, 3, 10, 30, 100, 300, 1000])
+        ticks = np.array([0.0, 1, 3, 10, 30, 100, 300, 1000])
         places, low, high = np.log10(1 + ticks), 0.0, 3.01
-        level = np.log10(1 + _REGION_95), "95% region"
+        level = float(np.log10(1 + _REGION_95)), "95% region"
     elif plan.score == "nees":
         z, colours, low, high, level = np.log10(values), _DIVERGING, -2.0, 2.0, (0.0, "Honest σ")
         places = np.arange(-2.0, 3)
@@ -195,7 +195,8 @@ def _map(panel: Panel, plan: Plan, grid: list[Array], score: _Score) -> None:
             "zmax": high,
             "contours": {"start": low, "end": high, "size": (high - low) / 20},
             "line": {"width": 0.5, "color": "rgba(29,39,51,0.18)"},
-            "colorbar": bar | {"tickvals": places.tolist(), "ticktext": [*map(short, ticks)]},
+            "colorbar": bar
+            | {"tickvals": places.tolist(), "ticktext": [*map(short, ticks.tolist())]},
         }
     )
     if level:

@@ -43,7 +43,7 @@ def test_a_samples_distance_is_the_kolmogorov_smirnov_statistic():
     experiment, _, sample = opened("random-walk", filters=["enkf"], schedule={"steps": 2})
     (enkf,) = experiment.resolved_filters
     found, members = densities(enkf, sample, "x").slices[1], walk(enkf, sample).kept[1][2].members
-    statistic = stats.kstest(members[0], "norm", (found.mean, 1.0)).statistic
+    statistic = stats.kstest(members[0], stats.norm(found.mean).cdf).statistic
     assert distance(found, Slice(found.mean, 1.0)) == pytest.approx(statistic, abs=1e-9)
 
 
