@@ -110,8 +110,7 @@ def _roughness(model: Model, item: tuple[Vector, Row]) -> tuple[Matrix, Number]:
     motion, t, gap = Motion(model, row), row.since, row.gap
     F, noise = motion.F(x, t), motion.noise(x, t)
     kicks = cholesky(noise * gap).T
-    bend = sum(abs(motion.f(x + w, t) - motion.f(x, t) - F @ w) for w in kicks) * gap
-    swell = sum(abs(motion.noise(x + w, t) - noise).diagonal() for w in kicks) * gap
+    bend, swell = (error * gap for error in motion.tangent_errors(x, t, kicks))
     variances = noise.diagonal() * gap + sum((F @ w * gap) ** 2 for w in kicks)
     shares = zip(bend, swell, variances, strict=True)
     return F, sum(divide(b, sqrt(v) + b) + divide(s, v + s) for b, s, v in shares)

@@ -62,6 +62,13 @@ class Motion:
         """The times from t to where the dynamics may do something sudden, whatever the state."""
         return self.model.evaluate(self.model.equations.landmarks, self.model.x0, t, self.row.held)
 
+    def tangent_errors(self, x: Vector, t: Number, kicks: Matrix) -> tuple[Vector, Vector]:
+        """How far f leaves its tangent, and the noise its variances, summed over rows of kicks."""
+        f, F, noise = self.f(x, t), self.F(x, t), self.noise(x, t)
+        bend = np.sum([abs(self.f(x + w, t) - f - F @ w) for w in kicks], axis=0)
+        swell = np.sum([abs(self.noise(x + w, t) - noise).diagonal() for w in kicks], axis=0)
+        return bend, swell
+
     def difference(self, a: Array, b: Array) -> Array:
         """a − b, for states that the dynamics may have put on two sides of an angle's cut."""
         return wrapped(a - b, self.model.equations.state_cuts)
