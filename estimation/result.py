@@ -45,7 +45,7 @@ class Outcome:
 
     @property
     def rejected(self) -> Array:
-        """Whether the gate turned away each row of the first run."""
+        """Whether the gate turned away each row of the shown run."""
         record = self.track.record
         return (
             np.zeros(record.x.shape[1], bool) if record.rejected is None else record.rejected[0] > 0
@@ -65,7 +65,7 @@ class Outcome:
         return f"{self.label!r} collapsed at t = {t[row]:g}: {size}, so its σ means little."
 
     def gate_verdict(self, t: Array) -> str:
-        """What the gate did in the first run, whose times are `t`; empty if there is no gate."""
+        """What the gate did in the shown run, whose times are `t`; empty if there is no gate."""
         if not self.track.filter.gating.gate:
             return ""
         if locked := self.lock_out:

@@ -26,7 +26,7 @@ from .shared.scoreboard import failure
 from .shared.slow import UnfinishedError
 from .shared.update import sentence
 from .shared.visit import Page, Region, Screen, Visit
-from .shared.words import short
+from .shared.words import blown_up
 
 _FORMS = [("equations", "Equations"), ("matrices", "Matrices"), ("toml", "TOML")]
 _WHOSE = [("world", "The world"), ("filters", "The filters' model")]
@@ -176,7 +176,7 @@ def _verdict(editing: Editing, world: compute.World, entries: list[compute.Entry
         pairs = [f"{name} from {repr(c) if c else 'no column'}" for name, c in columns.items()]
         said.append(f"It reads {', '.join(pairs[:4])}{', …' if pairs[4:] else '.'}")
     for lost in world.sample.blown_up.values():
-        said.append(f"The true state blew up at t = {short(lost.t, 6)}: {lost.reason}.")
+        said.append(blown_up(lost))
     stopped = [f"{e.filter.label}: {why}" for e in entries if (why := failure(e) or e.status)]
     if not equations.linear and any(e.filter.method.id == "kf" for e in entries):
         said.append("KF keeps its tangent at x₀; tick EKF to follow the curve.")

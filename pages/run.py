@@ -11,7 +11,7 @@ from .shared.controls import Choice, Item, at
 from .shared.notes import notes
 from .shared.scoreboard import lock_outs, scoreboard
 from .shared.visit import Page, Screen, Visit
-from .shared.words import short
+from .shared.words import blown_up, short
 
 _VIEWS = {
     "error": ("Error", over_time.error),
@@ -110,7 +110,7 @@ def screen(visit: Visit) -> Screen:
         texts["changes"] = f"{view.left_out} {changes(experiment)}".strip()
     texts["warning"] = lock_outs(entries, view.t)
     for lost in world.sample.blown_up.values():
-        texts["warning"] = f"The true state blew up at t = {short(lost.t, 6)}: {lost.reason}."
+        texts["warning"] = blown_up(lost)
     figure, progress = view.sheet.figure(), compute.progress(entries)
     return Screen(figure, scores, notes=below, texts=texts | symbols, progress=progress)
 

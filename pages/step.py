@@ -23,7 +23,7 @@ from .shared.kept import Kept
 from .shared.notes import notes
 from .shared.scales import Linear
 from .shared.visit import Page, Screen, Visit
-from .shared.words import short, title
+from .shared.words import blown_up, short, title
 
 _KEPT_NUMBERS = 8_000_000  # of the particles or grids that are held at one time
 _GRID_NUMBERS = {1: 4_000, 2: 60_000}  # roughly, in one row
@@ -181,7 +181,7 @@ def _stopped(done: Walk, world: compute.World, found: Step, unmoved: Step) -> st
     if found.failure:
         return f"{label} failed at t = {short(done.track.failures[0].t, 6)}: {found.failure}."
     for lost in world.sample.blown_up.values():
-        return f"The true state blew up at t = {short(lost.t, 6)}: {lost.reason}."
+        return blown_up(lost)
     return f"{label} has no estimate at this step."
 
 

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from .. import limits
 from ..errors import InputError, unknown
 from ..linalg import Matrix, Vector
-from ..section import Name, Real, Section
+from ..section import Name, Pair, Real, Section
 from .equations import Text, equations
 from .integrate import TOLERANCE
 from .model import Model
@@ -49,7 +49,7 @@ class SensorSpec(Section):
     """When one measurement is taken, when it arrives, and how its noise behaves."""
 
     every: int = Field(1, ge=1, le=limits.STEPS)
-    outages: list[Annotated[list[Real], Field(min_length=2, max_length=2)]] = []
+    outages: list[Pair] = []
     visible: str | None = None
     noise: Expression | None = None
     correlation: dict[Name, Annotated[Real, Field(ge=-1, le=1)]] = {}  # by component of Q

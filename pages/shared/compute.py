@@ -1,4 +1,4 @@
-"""The first run of an experiment, for the pages: cached, and quick filters first."""
+"""The shown run of an experiment, for the pages: cached, and quick filters first."""
 
 import hashlib
 from dataclasses import dataclass, replace

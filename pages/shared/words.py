@@ -4,6 +4,7 @@ import math
 import re
 
 from estimation.model.spec import ModelSpec
+from estimation.world import Failure
 
 _BOX = 9  # the characters that a number's box shows
 
@@ -58,3 +59,7 @@ def variance_unit(spec: ModelSpec, key: str, name: str) -> str:
     if key == "Q" and spec.time == "continuous":
         return f"{squared}/{time}"
     return f"{squared}·{time}" if key == "R" and spec.measurement_time == "continuous" else squared
+
+
+def blown_up(lost: Failure) -> str:
+    return f"The true state blew up at t = {short(lost.t, 6)}: {lost.reason}."
