@@ -48,7 +48,8 @@ def test_what_could_not_be_written_again_is_not_read(read, text, words):
 
 
 def test_a_seed_after_thousands_of_zeros():
-    assert visit("/", "scenario=random-walk", seed="0" * 5000 + "7")["query"].endswith("seed=7")
+    reply = visit("/", "scenario=random-walk", {"seed": "0" * 5000 + "7"})
+    assert reply["query"].endswith("seed=7")
 
 
 @pytest.mark.parametrize(

@@ -1,20 +1,12 @@
-import plotly.graph_objects as go
 import pytest
 
-from pages import PAGES
-from pages.shared.update import update
-from pages.shared.visit import Edit, Request
+from tests.support.visits import visit
 
 VIEWS = ["riccati", "riccati&view.covariance.equation=continuous", "observability", "sensitivity"]
 
 
-def reply(query, view="riccati", **request):
-    query = f"scenario={query}&view.covariance.plot={view}"
-    for _ in range(200):
-        answer = update(Request(path="/covariance", query=query, **request), PAGES)
-        if answer["progress"] is None:
-            return answer
-    raise AssertionError("the page never finished")
+def reply(query, view="riccati", edits=None):
+    return visit("/covariance", f"scenario={query}&view.covariance.plot={view}", edits)
 
 
 @pytest.mark.parametrize("view", VIEWS)
@@ -30,9 +22,8 @@ def reply(query, view="riccati", **request):
 )
 def test_draws_and_gives_a_verdict(query, view):
     answer = reply(query, view)
-    assert go.Figure(answer["figure"]).data
+    assert answer["figure"]["data"]
     assert answer["texts"]["hint"].endswith(".")
-    assert not answer["texts"]["notice"]
 
 
 def test_the_table_holds_the_steady_state():
@@ -68,7 +59,7 @@ def test_tells_overconfidence_from_caution():
 
 @pytest.mark.parametrize("text", ["", "-1", "1 2 3 4 5 6 7", "big"])
 def test_refuses_bad_multiples_of_P0(text):
-    answer = reply("random-walk", edits=[Edit(name="scales", value=text)])
+    answer = reply("random-walk", edits={"scales": text})
     assert answer["problems"]["scales"]
     assert "scales" not in answer["query"]
 

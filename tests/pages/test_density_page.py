@@ -13,7 +13,7 @@ def test_the_table_gives_the_first_variances_of_table_9_1():
 
 
 def test_the_time_control_moves_the_slice():
-    reply = visit("/density", "scenario=riccati&filters=ekf", time={"by": 2})
+    reply = visit("/density", "scenario=riccati&filters=ekf", {"time": {"by": 2}})
     assert reply["texts"]["time"] == "t = 0.3"
     drawn = [t for t in reply["figure"]["data"] if t["xaxis"] == "x3"]
     x, density = curve({"figure": {"data": drawn}}, "Exact")

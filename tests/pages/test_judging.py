@@ -38,9 +38,9 @@ def test_a_verdict_for_each_filter():
 
 
 def test_the_fit_moves_the_sliders_and_the_map_stays():
-    before, after = visit("/tune", NILE), visit("/tune", NILE, fit=None)
+    before, after = visit("/tune", NILE), visit("/tune", NILE, {"fit": None})
     if "running" in after["query"]:  # a busy machine
-        after = visit("/tune", after["query"], fit=None)
+        after = visit("/tune", after["query"], {"fit": None})
     assert float(after["values"]["assumed.Q.level"]) == pytest.approx(1469, rel=1e-3)
     assert float(after["values"]["assumed.R.flow"]) == pytest.approx(15099, rel=1e-3)
     assert "determine every variance" in after["texts"]["fit"]
@@ -50,11 +50,11 @@ def test_the_fit_moves_the_sliders_and_the_map_stays():
 def test_a_slow_fit_can_be_cancelled_or_ends_by_pressing_the_button_again(monkeypatch):
     waits, obtain = iter([0]), fitting._fits.obtain  # the press itself does not wait
     monkeypatch.setattr(fitting._fits, "obtain", lambda *a: obtain(*a, patience=next(waits, 0.25)))
-    ended = visit("/tune", "scenario=nile&filters=rts&assumed.R=[77]", fit=None)
+    ended = visit("/tune", "scenario=nile&filters=rts&assumed.R=[77]", {"fit": None})
     assert "view.tune.fit=running" in ended["query"]
     assert "data-press" in repr(ended["regions"]["aside"]["children"])
-    assert opened(visit("/tune", ended["query"], **{"cancel-fit": None})["query"]).common.R == [77]
-    moved = opened(visit("/tune", ended["query"], fit=None)["query"])
+    assert opened(visit("/tune", ended["query"], {"cancel-fit": None})["query"]).common.R == [77]
+    moved = opened(visit("/tune", ended["query"], {"fit": None})["query"])
     assert pytest.approx([15099], rel=1e-3) == moved.common.R
 
 
@@ -62,7 +62,7 @@ def test_a_click_puts_the_sliders_at_that_point_of_the_map():
     query = "scenario=tracking&filters=kf&assumed.Q=[0,3,0,1]"
     first = visit("/tune", query)
     grid = first["figure"]["data"][0]
-    clicked = visit("/tune", query, click={"x": grid["x"][20], "y": grid["y"][11]})
+    clicked = visit("/tune", query, {"click": {"x": grid["x"][20], "y": grid["y"][11]}})
     shown = [float(clicked["values"][f"assumed.{key}"]) for key in "QR"]
     assert shown == pytest.approx([grid["x"][20], grid["y"][11]], rel=1e-3)
     (outcome,) = estimation.run(opened(clicked["query"])).outcomes
@@ -72,5 +72,7 @@ def test_a_click_puts_the_sliders_at_that_point_of_the_map():
 
 def test_a_click_reaches_a_filter_that_has_its_own_R():
     query = "scenario=random-walk&filters=kf,kf&filters.1.R=[9]"
-    first, second = opened(visit("/tune", query, click={"x": 2, "y": 5})["query"]).resolved_filters
+    first, second = opened(
+        visit("/tune", query, {"click": {"x": 2, "y": 5}})["query"]
+    ).resolved_filters
     assert (first.spec.Q, first.spec.R, second.spec.Q, second.spec.R) == ([2], [5], [2], [4])

@@ -12,12 +12,11 @@ from estimation import link
 from estimation.editing import adopt
 from estimation.editing.templates import TEMPLATES
 from estimation.scenarios import scenarios
-from pages import PAGES
 from pages.editor.draft import Editing
 from pages.shared import origin
 from pages.shared.opening import open_data
-from pages.shared.update import opened, update
-from pages.shared.visit import Request
+from pages.shared.update import opened
+from tests.support.visits import ask
 
 SPRING = {"dynamics": "x' = v\nv' = -k*x", "parameters": "k = 4"}
 
@@ -32,9 +31,7 @@ class Tab:
             self.edit("tick", spec.method)
 
     def edit(self, name, value=None):
-        edits = [{"name": name, "value": value}]
-        request = {"path": "/model", "query": self.query, "edits": edits, "work": self.work}
-        self.reply = reply = update(Request.read(request), PAGES)
+        self.reply = reply = ask("/model", self.query, {name: value}, work=self.work)
         self.query, self.work, self.texts = reply["query"], reply["work"], reply["texts"]
         self.state, self.experiment = json.loads(self.texts["editor"]), opened(self.query)
         return self
@@ -158,9 +155,7 @@ def test_sliders_centre_on_the_typed_numbers_and_reset_returns_them():
     typed = adopt.section(tab.experiment.model)
 
     def slide(name, notch):
-        edits = [{"name": f"{name}~", "value": notch}]
-        request = {"query": tab.query, "edits": edits, "opened": ["The true world"]}
-        reply = update(Request.read(request), PAGES)
+        reply = ask("/", tab.query, {f"{name}~": notch}, opened=["The true world"])
         tab.query = reply["query"]
         return reply["values"][name], reply["values"][f"{name}~"]
 

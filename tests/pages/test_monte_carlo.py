@@ -1,28 +1,16 @@
 """The Monte Carlo page through the request cycle, without a browser."""
 
 import orjson
-import plotly.graph_objects as go
 import pytest
 
 import estimation
 from estimation import link
-from pages import PAGES
 from pages.shared import studies
 from pages.shared.cache import Cache
-from pages.shared.update import update
-from pages.shared.visit import Request
+from tests.support.visits import ask, finished, visit
 
+PAGE = "/monte-carlo"
 PLOTS = ["rms", "bias", "percentiles", "consistency", "ranking"]
-
-
-def ask(query, **keys):
-    return update(Request.read({"path": "/monte-carlo", "query": query} | keys), PAGES)
-
-
-def finished(query):
-    while (reply := ask(query))["progress"] is not None:
-        pass
-    return reply
 
 
 def forget(monkeypatch):
@@ -49,15 +37,15 @@ def forget(monkeypatch):
     ],
 )
 def test_every_view_draws_or_says_why_not(query, words):
-    replies = [finished(f"{query}&view.study.plot={plot}") for plot in PLOTS]
+    replies = [visit(PAGE, f"{query}&view.study.plot={plot}") for plot in PLOTS]
     assert words in " ".join(replies[0]["texts"].values())
-    for reply in replies:
-        go.Figure(reply["figure"])
 
 
 def test_two_filters_that_differ_only_by_luck_are_not_told_apart():
     twins = "scenario=falling-body&filters=kf,kf&filters.1.R=[0.99]&filters.2.R=[1.01]"
-    texts = [finished(f"{twins}&model.true_x0=draw&seed={seed}")["texts"] for seed in range(20)]
+    texts = [
+        finished(PAGE, f"{twins}&model.true_x0=draw&seed={seed}")["texts"] for seed in range(20)
+    ]
     tied = [t for t in texts if "cannot be told apart" in t["hint"]]
     assert len(tied) >= 16
     assert all(t["cell.0.0"] == t["cell.1.0"] == "=1" for t in tied)
@@ -65,12 +53,12 @@ def test_two_filters_that_differ_only_by_luck_are_not_told_apart():
 
 def test_a_study_goes_on_in_another_process_from_the_sums_that_the_browser_holds(monkeypatch):
     query = "scenario=falling-body&filters=kf&runs=3000"
-    whole = finished(query)
+    whole = finished(PAGE, query)
     monkeypatch.setattr(studies, "_WORKING", 0)
     work, seen = None, []
     while not seen or seen[-1] < 3000:
         forget(monkeypatch)
-        reply = ask(query, work=work)
+        reply = ask(PAGE, query, work=work)
         work = orjson.loads(orjson.dumps(reply["work"]))
         seen.append(work["runs"])
     assert len(seen) > 2
@@ -78,7 +66,7 @@ def test_a_study_goes_on_in_another_process_from_the_sums_that_the_browser_holds
     assert reply["figure"]["layout"]["meta"] == whole["figure"]["layout"]["meta"]
     assert reply["texts"]["verdict.0"] == whole["texts"]["verdict.0"]
     # Nobody else is given what this browser sent.
-    assert ask(query)["work"]["runs"] == seen[0]
+    assert ask(PAGE, query)["work"]["runs"] == seen[0]
 
 
 @pytest.mark.parametrize(
@@ -86,9 +74,9 @@ def test_a_study_goes_on_in_another_process_from_the_sums_that_the_browser_holds
 )
 def test_damaged_sums_are_ignored(damage, monkeypatch):
     query = "scenario=falling-body&filters=kf"
-    whole = finished(query)
+    whole = finished(PAGE, query)
     forget(monkeypatch)
-    assert ask(query, work=whole["work"] | damage)["texts"]["hint"] == whole["texts"]["hint"]
+    assert ask(PAGE, query, work=whole["work"] | damage)["texts"]["hint"] == whole["texts"]["hint"]
 
 
 def test_the_workbench_shows_the_run_that_the_link_names():
@@ -96,6 +84,5 @@ def test_the_workbench_shows_the_run_that_the_link_names():
         query = f"scenario=falling-body&filters=kf&shown_run={run}"
         experiment = estimation.Experiment.resolve(link.decode(query))
         rmse = estimation.run(experiment)["KF"].scores.rmse["z"]
-        while (reply := ask(query, path="/"))["progress"] is not None:
-            pass
+        reply = visit("/", query)
         assert float(reply["texts"]["score.0.0"]) == pytest.approx(rmse, rel=0.01)

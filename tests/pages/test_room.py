@@ -1,12 +1,10 @@
 """Themes, the pin, sharing and the exports, without a browser."""
 
-import base64
 import re
 import socket
 from types import SimpleNamespace
 
 import numpy as np
-import plotly.graph_objects as go
 import psutil
 import pytest
 
@@ -15,21 +13,12 @@ from pages import PAGES
 from pages.exports.report import markup, report
 from pages.exports.scripts import page_script
 from pages.shared import share, styles, uploads
-from pages.shared.update import opened, update
+from pages.shared.update import opened
 from pages.shared.visit import Request
 from pages.shared.words import short
+from tests.support.visits import unpacked, visit
 
 WALK = "scenario=random-walk&seed=3"
-
-
-def shown(query, *edits, **keys):
-    edits = [{"name": name, "value": value} for name, value in edits]
-    keys = {"shown": {"x": ""}, "origin": "http://127.0.0.1:8050"} | keys
-    reply = update(Request.read({"query": query, "edits": edits} | keys), PAGES)
-    while reply["again"]:
-        reply = update(Request.read(keys | {"query": reply["query"], "work": reply["work"]}), PAGES)
-    go.Figure(reply["figure"])
-    return reply
 
 
 def contrast(*colours):
@@ -52,7 +41,7 @@ def test_every_line_has_contrast_in_both_themes():
 @pytest.mark.parametrize("path", ["/", "/step", "/density", "/diagnose", "/covariance", "/tune"])
 def test_no_light_colour_is_left_in_a_dark_figure(path):
     def colours(**look):
-        figure = shown(WALK, path=path, look=look)["figure"]
+        figure = visit(path, WALK, look=look)["figure"]
         return set(re.findall(r"'(#[0-9a-f]{3,6}|rgba?\(.*?\)|white|black)'", repr(figure)))
 
     light = colours()
@@ -62,7 +51,7 @@ def test_no_light_colour_is_left_in_a_dark_figure(path):
 
 def test_presenting_enlarges_type_and_lines_and_leaves_the_data():
     desk, hall = (
-        shown(WALK, look=look)["figure"] for look in ({}, {"presenting": True, "scale": 1.5})
+        visit("/", WALK, look=look)["figure"] for look in ({}, {"presenting": True, "scale": 1.5})
     )
     assert hall["layout"]["font"]["size"] == 1.5 * desk["layout"]["font"]["size"]
     for small, large in zip(desk["data"], hall["data"], strict=True):
@@ -72,7 +61,7 @@ def test_presenting_enlarges_type_and_lines_and_leaves_the_data():
 
 def test_a_phone_gets_one_column_in_which_each_state_keeps_its_gain():
     query = "scenario=falling-body&view.plot=gain"
-    layout = shown(query, look={"width": 374})["figure"]["layout"]
+    layout = visit("/", query, look={"width": 374})["figure"]["layout"]
     assert all(axis["domain"] == [0, 1] for key, axis in layout.items() if key.startswith("xaxis"))
     axes = [axis for key, axis in layout.items() if key.startswith("yaxis")]
     downwards = sorted(axes, key=lambda axis: -axis["domain"][0])
@@ -82,7 +71,7 @@ def test_a_phone_gets_one_column_in_which_each_state_keeps_its_gain():
 def curves(reply, *, faint):
     traces = [t for t in reply["figure"]["data"] if ("opacity" in t) == faint]
     packed = [t["y"] for t in traces if isinstance(t["y"], dict) and "Pinned" not in t["name"]]
-    return [np.frombuffer(base64.b64decode(y["bdata"]), y["dtype"]) for y in packed]
+    return [unpacked(y) for y in packed]
 
 
 def same(ours, theirs):
@@ -97,22 +86,23 @@ def same(ours, theirs):
 )
 def test_the_pin_holds_the_earlier_curves_in_every_view(path, view):
     earlier = f"{WALK}&assumed.R=[9]"
-    query = shown(earlier, ("pin", None), ("reset", None), ("reseed", None))["query"]
-    both = shown(query + view, path=path)
-    assert same(curves(both, faint=True), curves(shown(earlier + view, path=path), faint=False))
-    plain = shown(query + view, ("unpin", None), path=path)
+    query = visit("/", earlier, dict.fromkeys(["pin", "reset", "reseed"]))["query"]
+    both = visit(path, query + view)
+    assert same(curves(both, faint=True), curves(visit(path, earlier + view), faint=False))
+    plain = visit(path, query + view, {"unpin": None})
     assert same(curves(both, faint=False), curves(plain, faint=False))
     assert not same(curves(both, faint=True), curves(both, faint=False))
     assert "pinned" not in plain["query"] and "R ×" in both["texts"]["pinned"]
 
 
 def test_a_broken_pin_leaves_the_page_and_says_why():
-    reply = shown(f"{WALK}&view.pinned.scenario=nothing")
+    reply = visit("/", f"{WALK}&view.pinned.scenario=nothing")
     assert "cannot be drawn" in reply["texts"]["pinned"] and curves(reply, faint=False)
 
 
-def dialog(query=WALK, **keys):
-    return markup(shown(query, opened=["share"], **keys)["regions"]["dialog"]["children"], {})
+def dialog(query=WALK, origin="http://127.0.0.1:8050"):
+    reply = visit("/", query, opened=["share"], origin=origin)
+    return markup(reply["regions"]["dialog"]["children"], {})
 
 
 @pytest.fixture
@@ -171,7 +161,7 @@ def printed(path, query, capsys):
 )
 def test_the_script_prints_the_numbers_on_the_page(path, query, cells, capsys):
     query = with_upload() if query == "upload" else query
-    texts = shown(query, path=path)["texts"]
+    texts = visit(path, query)["texts"]
     wanted = {text.split()[0] for key, text in texts.items() if re.fullmatch(cells, key) and text}
     assert wanted and wanted <= printed(path, query, capsys)
 
@@ -184,7 +174,7 @@ def test_the_script_prints_the_numbers_on_the_page(path, query, cells, capsys):
     ],
 )
 def test_the_script_prints_the_number_in_the_verdict(path, query, number, capsys):
-    wanted = re.search(number, shown(query, path=path)["texts"]["hint"])[1]
+    wanted = re.search(number, visit(path, query)["texts"]["hint"])[1]
     assert wanted in printed(path, query, capsys)
 
 

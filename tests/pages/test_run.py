@@ -1,19 +1,14 @@
 """The Run page through the request cycle, without a browser."""
 
-import base64
-
 import numpy as np
-import plotly.graph_objects as go
 import pytest
 
 from estimation import Experiment, link
 from estimation.scenarios import scenarios
-from pages import PAGES
 from pages.figures.thinning import extremes
 from pages.shared.styles import styles
-from pages.shared.update import update
-from pages.shared.visit import Request
 from pages.shared.words import boxed
+from tests.support.visits import ask, finished, unpacked, visit
 
 PLOTS = [
     "error",
@@ -28,38 +23,21 @@ PLOTS = [
 ]
 
 
-def ask(query, *edits, **keys):
-    request = {
-        "query": query,
-        "edits": [{"name": n, "value": v} for n, v in edits],
-        "shown": {"x": ""},
-    }
-    return update(Request.read(request | keys), PAGES)
-
-
-def finished(query, **keys):
-    while (reply := ask(query, **keys))["again"]:
-        pass
-    return reply
-
-
-def values(packed):
-    return np.frombuffer(base64.b64decode(packed["bdata"]), packed["dtype"])
-
-
 @pytest.mark.parametrize("scenario", scenarios())
 def test_every_view_and_fold_of_every_scenario(scenario):
     folds = ["Filter options", "Prior mean and parameters", "Full matrices", "The true world"]
-    reply = finished(f"scenario={scenario}", opened=[*folds, "Step, length and scoring"])
+    reply = finished("/", f"scenario={scenario}", opened=[*folds, "Step, length and scoring"])
     assert reply["texts"]["notice"] == ""
     for plot in PLOTS:
-        assert finished(f"scenario={scenario}&view.plot={plot}")["figure"]["data"]
+        assert finished("/", f"scenario={scenario}&view.plot={plot}")["figure"]["data"]
 
 
 @pytest.mark.parametrize("plot", PLOTS)
 def test_figures_are_valid_plotly(plot):
     for extent in ("converged", "symlog"):
-        go.Figure(finished(f"scenario=reentry&view.plot={plot}&view.range={extent}")["figure"])
+        assert visit("/", f"scenario=reentry&view.plot={plot}&view.range={extent}")["figure"][
+            "data"
+        ]
 
 
 @pytest.mark.parametrize(
@@ -75,55 +53,55 @@ def test_figures_are_valid_plotly(plot):
 def test_degenerate_experiments_still_draw(query):
     for plot in PLOTS:
         for extent in ("converged", "all", "symlog"):
-            reply = finished(f"scenario=falling-body&{query}&view.plot={plot}&view.range={extent}")
+            reply = finished(
+                "/", f"scenario=falling-body&{query}&view.plot={plot}&view.range={extent}"
+            )
             assert reply["texts"]["notice"] == ""
             assert np.isfinite(list(reply["figure"]["layout"]["meta"]["ranges"].values())).all()
 
 
 def test_a_diverged_filter_gets_an_arrow_and_does_not_flatten_the_other():
-    figure = finished("scenario=falling-body-drag")["figure"]
+    figure = finished("/", "scenario=falling-body-drag")["figure"]
     assert figure["layout"]["yaxis"]["range"][1] < 10
     signs = [
         text for trace in figure["data"] if trace["yaxis"] == "y" for text in trace.get("text", ())
     ]
     assert any(text.startswith("LKF to 3") for text in signs)
-    assert (
-        finished("scenario=falling-body-drag&view.range=all")["figure"]["layout"]["yaxis"]["range"][
-            1
-        ]
-        > 300
-    )
+    whole = finished("/", "scenario=falling-body-drag&view.range=all")["figure"]
+    assert whole["layout"]["yaxis"]["range"][1] > 300
 
 
 def test_the_band_grows_between_sparse_measurements_and_drops_at_each():
-    band = finished("scenario=falling-body&filters=kf&view.sigmas=2")["figure"]["data"][0]
-    t, edge = (values(band[axis])[:8] for axis in "xy")
+    band = finished("/", "scenario=falling-body&filters=kf&view.sigmas=2")["figure"]["data"][0]
+    t, edge = (unpacked(band[axis])[:8] for axis in "xy")
     np.testing.assert_allclose(edge[:7], -2 * np.sqrt(10 + t[:7] ** 2), rtol=1e-6)
     assert (t[7], edge[7]) == pytest.approx((1, -2 * np.sqrt(11 / 12)))
 
 
 def test_sliders_keep_correlations():
     start = "scenario=falling-body&assumed.P0=[[4,1],[1,1]]"
-    assert link.decode(ask(start, ("assumed.P0.z", "16"))["query"])["assumed"]["P0"] == [
+    assert link.decode(ask("/", start, {"assumed.P0.z": "16"})["query"])["assumed"]["P0"] == [
         [16, 2],
         [2, 1],
     ]
-    scale = float(ask(start)["values"]["assumed.P0"])
-    doubled = link.decode(ask(start, ("assumed.P0", 2 * scale))["query"])["assumed"]["P0"]
+    scale = float(ask("/", start)["values"]["assumed.P0"])
+    doubled = link.decode(ask("/", start, {"assumed.P0": 2 * scale})["query"])["assumed"]["P0"]
     np.testing.assert_allclose(doubled, [[8, 2], [2, 2]], rtol=1e-5)
 
 
 def test_a_slow_filter_waits_for_the_release_and_does_not_hold_up_a_quick_one():
     query = "scenario=growth-model&filters=ekf,pf&filters.2.options.particles=200000"
-    finished("scenario=growth-model&filters=ekf")
-    dragged = ask(query + "&seed=4", dragging=True)
+    finished("/", "scenario=growth-model&filters=ekf")
+    dragged = ask("/", query + "&seed=4", dragging=True)
     assert dragged["texts"]["status.1"] == "Runs when you let go."
     assert "EKF" in {trace.get("name") for trace in dragged["figure"]["data"]}
-    assert "PF" in {trace.get("name") for trace in finished(query + "&seed=4")["figure"]["data"]}
+    assert "PF" in {
+        trace.get("name") for trace in finished("/", query + "&seed=4")["figure"]["data"]
+    }
 
 
 def test_a_method_that_does_not_apply_says_why():
-    reply = finished("scenario=reentry&filters=ekf,exact", opened=["picker"])
+    reply = finished("/", "scenario=reentry&filters=ekf,exact", opened=["picker"])
     assert reply["texts"]["status.1"].startswith("Does not apply: ")
     assert "Does not apply" in str(reply["regions"]["dialog"]["children"])
 
@@ -138,14 +116,14 @@ def test_thinning_keeps_every_peak():
 
 def test_residuals_of_late_measurements_stand_where_they_were_used():
     query = "scenario=falling-body&filters=kf&view.plot=innovations"
-    figure = finished(f"{query}&model.sensors.y.every=2&model.sensors.y.delay=1")["figure"]
+    figure = finished("/", f"{query}&model.sensors.y.every=2&model.sensors.y.delay=1")["figure"]
     (dots,) = (trace for trace in figure["data"] if trace["name"] == "KF")
-    assert values(dots["x"]).tolist() == [3, 5]
+    assert unpacked(dots["x"]).tolist() == [3, 5]
 
 
 @pytest.mark.parametrize("scenario", ["riccati", "reentry", "reentry-3d", "van-der-pol"])
 def test_the_filter_that_the_hint_blames_is_in_view_when_the_scenario_opens(scenario):
-    for panel in finished(f"scenario={scenario}")["figure"].sheet.panels:
+    for panel in finished("/", f"scenario={scenario}")["figure"].sheet.panels:
         low, high = panel.natural_y_range()
         for curve in (curve for curve in panel.curves if curve.name):
             y = panel.mapped(curve.ys[0])
@@ -153,13 +131,13 @@ def test_the_filter_that_the_hint_blames_is_in_view_when_the_scenario_opens(scen
 
 
 def test_every_panel_keeps_its_axes_when_no_filter_is_ticked():
-    figure = finished("scenario=falling-body&filters=")["figure"]
+    figure = finished("/", "scenario=falling-body&filters=")["figure"]
     assert {trace["yaxis"] for trace in figure["data"]} == {"y", "y2"}
 
 
 def test_too_many_states_are_refused_in_plain_words():
     names = list(Experiment.resolve(link.decode("scenario=zonal-waves")).model.states)
-    reply = ask("scenario=zonal-waves", ("states", names))
+    reply = ask("/", "scenario=zonal-waves", {"states": names})
     assert reply["problems"]["states"] == "At most 12 can be plotted at once."
 
 
@@ -178,8 +156,7 @@ def test_two_shades_of_one_hue_are_not_used_together(filters):
 
 
 def test_a_log_range_of_less_than_a_decade_still_has_ticks():
-    axis = finished("scenario=riccati&view.plot=states&view.range=symlog")["figure"]["layout"][
-        "yaxis"
-    ]
+    figure = finished("/", "scenario=riccati&view.plot=states&view.range=symlog")["figure"]
+    axis = figure["layout"]["yaxis"]
     low, high = axis["range"]
     assert sum(low < tick < high for tick in axis["tickvals"]) >= 2

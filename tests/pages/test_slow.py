@@ -12,19 +12,13 @@ from estimation.compiler import reporter
 from pages import PAGES
 from pages.shared import slow
 from pages.shared.kept import Kept, Pace
-from pages.shared.update import update
-from pages.shared.visit import Edit, Request
 from tests.support.stiff import MODEL, STIFF
+from tests.support.visits import ask, finished
 
 
 @pytest.fixture(autouse=True)
 def soon_forgotten(monkeypatch):
     monkeypatch.setattr(slow, "_FORGOTTEN_AFTER", 0.3)
-
-
-def ask(query, path="/", **edits):
-    changes = [Edit(name=name, value=value) for name, value in edits.items()]
-    return update(Request(path=path, query=query, edits=changes), PAGES)
 
 
 class Endless:
@@ -77,9 +71,8 @@ def test_work_stands_aside_for_a_request_but_for_its_share(monkeypatch):
 def test_a_filter_that_was_quick_last_time_does_not_hold_the_request():
     query = f"{MODEL}&model.parameters.k=1&schedule.steps=10000"
     for seed in (1, 2):
-        while ask(f"{query}&seed={seed}")["progress"] is not None:
-            pass
-    stiff = ask(f"{query}&seed=2&assumed.parameters.k=300")
+        finished("/", f"{query}&seed={seed}")
+    stiff = ask("/", f"{query}&seed=2&assumed.parameters.k=300")
     assert stiff["texts"]["status.0"].startswith("Running")
     assert stiff["again"]
 
@@ -97,7 +90,7 @@ def test_a_quick_kind_runs_in_the_request_until_it_proves_slow():
 
 @pytest.mark.parametrize("path", PAGES)
 def test_every_page_answers_while_the_truth_is_simulated(path):
-    reply = ask(STIFF, path)
+    reply = ask(path, STIFF)
     assert reply["values"]["seed"] == "0"
     assert not reply["texts"]["notice"]
     if path in ("/", "/model"):
@@ -106,10 +99,10 @@ def test_every_page_answers_while_the_truth_is_simulated(path):
 
 
 def test_meanwhile_the_panel_works_and_an_edit_of_the_toolbar_waits():
-    reply = ask(STIFF, seed=3, sigmas=2)
+    reply = ask("/", STIFF, {"seed": 3, "sigmas": 2})
     assert reply["query"].endswith("seed=3")
     assert reply["later"] == ["sigmas"]
-    assert "holds no measurement" in ask(f"{STIFF}&scoring.start=1e9")["texts"]["notice"]
+    assert "holds no measurement" in ask("/", f"{STIFF}&scoring.start=1e9")["texts"]["notice"]
 
 
 def test_a_download_that_takes_too_long_says_so(monkeypatch):

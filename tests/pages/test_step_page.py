@@ -26,14 +26,17 @@ def test_stepping_through_the_falling_body_shows_table_8_2():
     for row in TABLE_8_2:
         shown = [*matrix(reply, "x"), *matrix(reply, "P").diagonal()]
         assert_allclose(shown, row, atol=1e-4, rtol=0)
-        reply = visit("/step", reply["query"], time={"by": 2})
+        reply = visit("/step", reply["query"], {"time": {"by": 2}})
     assert reply["texts"]["time"] == "update 6 of 6, t = 6"
 
 
 @pytest.mark.parametrize("method", ["ekf", "pf"])
 def test_the_numbers_are_the_workbenchs(method):
     query = f"scenario=growth-model&filters={method}&view.range=all"
-    reply, (_, estimates) = visit("/step", query, time=14), curve(visit("/", query), method.upper())
+    reply, (_, estimates) = (
+        visit("/step", query, {"time": 14}),
+        curve(visit("/", query), method.upper()),
+    )
     record = (
         estimation.run(estimation.create("growth-model", filters=[method])).outcomes[0].track.record
     )
@@ -45,9 +48,9 @@ def test_the_numbers_are_the_workbenchs(method):
 
 
 def test_a_moved_measurement_moves_the_mean_by_the_gain_until_the_next_step():
-    reply = visit("/step", BOOK, **{"step.shift": "-1"})
+    reply = visit("/step", BOOK, {"step.shift": "-1"})
     assert_allclose(matrix(reply, "x"), [99.625 - 11 / 12**0.5, 0.375 - 1 / 12**0.5], rtol=1e-6)
-    assert "shift" not in visit("/step", reply["query"], time={"by": 1})["query"]
+    assert "shift" not in visit("/step", reply["query"], {"time": {"by": 1}})["query"]
 
 
 @pytest.mark.parametrize(
@@ -71,14 +74,14 @@ def test_it_draws_or_says_why_not(query, hint):
 @pytest.mark.parametrize("plot", ["error", "states", "gain", "plane", "covariance", "innovations"])
 def test_playing_a_run_keeps_its_axes(plot):
     query = f"scenario=falling-body&view.plot={plot}"
-    whole, early = visit("/", query), visit("/", query, time=2)
+    whole, early = visit("/", query), visit("/", query, {"time": 2})
     before, after = (reply["figure"]["layout"]["meta"]["ranges"] for reply in (whole, early))
     assert_allclose([after[axis] for axis in before], list(before.values()))
     assert early["figure"]["data"] != whole["figure"]["data"]
 
 
 def test_playing_a_run_shows_only_what_has_arrived():
-    early = visit("/", f"{BOOK}&view.plot=states", time=2)
+    early = visit("/", f"{BOOK}&view.plot=states", {"time": 2})
     assert_allclose(curve(early, "Measured"), [[1, 2], [100, 97.9]])
     assert curve(early, "KF")[0].max() == 2
-    assert "played" not in visit("/", early["query"], time={"by": 9})["query"]
+    assert "played" not in visit("/", early["query"], {"time": {"by": 9}})["query"]
