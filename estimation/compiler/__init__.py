@@ -5,7 +5,8 @@ then runs on floats, or once on recording scalars to be compiled.
 """
 
 from .columns import by_columns
-from .jit import compiling_seconds
+from .heed import portion, reporter, reporting_progress
+from .jit import LANES, compiling_seconds
 from .ops import (
     FUNCTIONS,
     FailedError,
@@ -28,20 +29,13 @@ from .ops import (
     while_loop,
 )
 from .product import product
-from .scan import (
-    Scanned,
-    Stop,
-    in_one_thread,
-    map_rows,
-    portion,
-    reporter,
-    reporting_progress,
-    scan,
-)
+from .scan import Scanned, Stop, map_rows, scan
+from .threads import in_one_thread, side_by_side
 from .tree import Array, nbytes, tree_map
 
 __all__ = [
     "FUNCTIONS",
+    "LANES",
     "Array",
     "FailedError",
     "Number",
@@ -69,6 +63,7 @@ __all__ = [
     "reporting_progress",
     "require",
     "scan",
+    "side_by_side",
     "sqrt",
     "tree_map",
     "when",

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .product import LOOP
+from .product import loop_text
 from .trace import Loop, Scalar
 
 _ARITHMETIC = {"add": "fadd", "subtract": "fsub", "multiply": "fmul", "divide": "fdiv"}
@@ -202,10 +202,9 @@ class Emitter:
         slot = f"getelementptr {self.real}, ptr %scratch, i64 {{}}".format
         for i, value in enumerate(operands):
             self.lines.append(f"store {self.real} {self.operand(value)}, ptr {self.put(slot(i))}")
-        name, columns = f"@product.{rows}.{inner}.{across}", across * self.width
-        sizes = {"rows": rows, "inner": inner, "columns": columns, "stride": stride * self.width}
-        row = f"<{columns} x {self.element}>"
-        self.declarations[LOOP.format(name=name, row=row, element=self.element, **sizes)] = None
+        name = f"@product.{rows}.{inner}.{across}"
+        sizes = rows, inner, across * self.width, stride * self.width
+        self.declarations[loop_text(name, self.element, *sizes)] = None
         B, C = self.put(slot(rows * stride)), self.put(slot(len(operands)))
         self.lines.append(f"call void {name}(ptr %scratch, ptr {B}, ptr {C})")
         return slot(len(operands))

@@ -1,13 +1,39 @@
 """Lets Python in during a long scan: to report progress, to pause, or to stop it."""
 
 import ctypes
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
 _CALLBACK = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
 # What an untraced loop calls in each round, since in Python a single row may take minutes.
 each_round: ContextVar[Callable[[], None]] = ContextVar("each_round", default=lambda: None)
+_progress: ContextVar[Callable[[float], None] | None] = ContextVar("progress", default=None)
+
+
+@contextmanager
+def reporting_progress(report: Callable[[float], None]) -> Iterator[None]:
+    """Have long scans call `report` with the share done. It may wait, or raise to cancel them."""
+    token = _progress.set(report)
+    try:
+        yield
+    finally:
+        _progress.reset(token)
+
+
+def reporter() -> Callable[[float], None]:
+    """What hears of progress here, for handing on to another thread."""
+    return _progress.get() or (lambda share: None)
+
+
+@contextmanager
+def portion(first: float, last: float) -> Iterator[None]:
+    """Report `first` as the share done; the work inside then takes it on towards `last`."""
+    report = reporter()
+    report(first)
+    with reporting_progress(lambda share: report(first + share * (last - first))):
+        yield
 
 
 def callback(report: Callable[[int], None], raised: list[BaseException]) -> Any:

@@ -3,10 +3,10 @@
     void kernel(double *fixed, int64 *table, int64 *stops, int64 first, int64 last, int64 length,
                 int64 (*heed)(int64 rows))
 
-`table` describes arrays of float64 with axes (run, row, item), each by its address and three
-strides in bytes: the carry, the output, then each leaf of the rows. `stops` gets two numbers for
-each run: the code of the check that failed, or 0, and how many rows it completed. After every
-few milliseconds of work it calls `heed` between two rows, and returns at once unless that gives 0.
+`table` describes arrays of float64 with axes (run, row, item), each by its address and the strides
+in bytes of the first two: the carry, the output, then each leaf of the rows. `stops` gets two
+numbers for each run: the code of the check that failed, or 0, and how many rows it completed. After
+every few milliseconds of work it calls `heed` between two rows, and returns unless that gives 0.
 """
 
 from typing import Any
@@ -14,40 +14,8 @@ from typing import Any
 from .emit import Emitter
 from .program import Program
 from .trace import Scalar
+from .transpose import mover
 
-# Moves `items` numbers for each of `count` runs, between an array and a buffer of vectors.
-_COPY = """
-define internal void @copy(ptr noalias %to, i64 %to.run, i64 %to.item,
-                           ptr noalias %from, i64 %from.run, i64 %from.item,
-                           i64 %count, i64 %items) noinline {
-entry:
-  br label %run
-run:
-  %r = phi i64 [0, %entry], [%r.next, %run.end]
-  %to.offset = mul i64 %r, %to.run
-  %from.offset = mul i64 %r, %from.run
-  %to.first = getelementptr i8, ptr %to, i64 %to.offset
-  %from.first = getelementptr i8, ptr %from, i64 %from.offset
-  br label %item
-item:
-  %i = phi i64 [0, %run], [%i.next, %item]
-  %p = phi ptr [%to.first, %run], [%p.next, %item]
-  %q = phi ptr [%from.first, %run], [%q.next, %item]
-  %value = load i64, ptr %q
-  store i64 %value, ptr %p
-  %p.next = getelementptr i8, ptr %p, i64 %to.item
-  %q.next = getelementptr i8, ptr %q, i64 %from.item
-  %i.next = add i64 %i, 1
-  %more.items = icmp slt i64 %i.next, %items
-  br i1 %more.items, label %item, label %run.end
-run.end:
-  %r.next = add i64 %r, 1
-  %more.runs = icmp slt i64 %r.next, %count
-  br i1 %more.runs, label %run, label %done
-done:
-  ret void
-}
-"""
 _CARRY, _OUT, _ROWS = 0, 1, 2
 _HEED_AFTER = 2**25  # operations
 
@@ -67,7 +35,7 @@ class _Kernel(Emitter):
         head = "ptr %fixed, ptr %table, ptr %stops, i64 %first, i64 %last, i64 %length"
         scratch = f"%scratch = alloca <{self.width} x {self.element}>, i64 {self.room}"
         body = "\n".join(self.lines)
-        helpers = "\n".join([*self.declarations, _COPY if self.lanes > 1 else ""])
+        helpers = "\n".join(self.declarations)
         return (
             f"define void @kernel({head}, ptr %heed) {{\nentry:\n{scratch}\n{body}\n}}\n{helpers}"
         )
@@ -105,11 +73,9 @@ class _Kernel(Emitter):
         self._write(_CARRY, "0", self.program.following)
         stops = self.put("getelementptr [2 x i64], ptr %stops, i64 %run")
         for i, source in enumerate(("%status", "%completed")):
-            target = self.put(f"getelementptr i64, ptr {stops}, i64 {i}")
-            if lanes == 1:
-                self.lines.append(f"store i64 {self.put(f'load i64, ptr {source}')}, ptr {target}")
-            else:
-                self._copy((target, "16", "8"), (source, "8", "8"), 1)
+            value = self.put(f"load {whole}, ptr {source}")
+            self.lines.append(f"store {whole} {value}, ptr {self._slot(stops, i)}")
+        self._move_lanes(stops, "16", 2, reading=False)
         self.put(f"add i64 %run, {lanes}", "%run.next")
         more = self.put("icmp slt i64 %run.next, %last")
         self.lines += [f"br i1 {more}, label %runs, label %exit", "exit:", "ret void"]
@@ -144,58 +110,59 @@ class _Kernel(Emitter):
         self.lines.append(f"br i1 {due}, label %rows.heed, label %rows.again, {weights}")
         self.label("rows.heed")
         self.lines.append("store i64 0, ptr %spent")
-        before, here = self.put("mul i64 %run, %length"), self.put("mul i64 %k, %count")
+        before = self.put(f"mul i64 {self.put('sub i64 %run, %first')}, %length")
+        here = self.put("mul i64 %k, %count")
         answer = self.put(f"call i64 %heed(i64 {self.put(f'add i64 {before}, {here}')})")
         stop = self.put(f"icmp ne i64 {answer}, 0")
         self.lines.append(f"br i1 {stop}, label %exit, label %rows.again")
 
-    def _locate(self, array: int, k: str) -> tuple[str, str, str]:
-        """The address of this run's row k, and the strides between runs and between items."""
-        base, run, row, item = (
+    def _locate(self, array: int, k: str) -> tuple[str, str]:
+        """The address of this run's row k, and the stride between runs."""
+        base, run, row = (
             self.put(f"load i64, ptr {self.put(f'getelementptr i64, ptr %table, i64 {i}')}")
-            for i in range(4 * array, 4 * array + 4)
+            for i in range(3 * array, 3 * array + 3)
         )
         for index, stride in (("%run", run), (k, row)):
             base = self.put(f"add i64 {base}, {self.put(f'mul i64 {index}, {stride}')}")
-        return self.put(f"inttoptr i64 {base} to ptr"), run, item
+        return self.put(f"inttoptr i64 {base} to ptr"), run
 
-    def _slot(self, place: tuple[str, str, str], i: int) -> str:
-        offset = self.put(f"mul i64 {place[2]}, {i}")
-        return self.put(f"getelementptr i8, ptr {place[0]}, i64 {offset}")
+    def _slot(self, address: str, i: int) -> str:
+        """Where item i lies for the step: in the array itself, or for many runs in the buffer."""
+        start = address if self.lanes == 1 else "%buffer"
+        return self.put(f"getelementptr {self.double}, ptr {start}, i64 {i}")
 
     def _read(self, array: int, k: str, values: list[Scalar], suffix: str = "") -> None:
         if not any(value.name in self.live for value in values):
             return
-        place = self._locate(array, k)
-        if self.lanes > 1:
-            self._copy(self._buffer, place, len(values))
-            place = self._buffer
+        address, stride = self._locate(array, k)
+        self._move_lanes(address, stride, len(values), reading=True)
         for i, value in enumerate(values):
             if value.name in self.live:
-                loaded = self.put(f"load {self.double}, ptr {self._slot(place, i)}")
+                loaded = self.put(f"load {self.double}, ptr {self._slot(address, i)}")
                 self._narrow(loaded, value.name + suffix)
 
     def _write(self, array: int, k: str, values: list[Any]) -> None:
         if not values:
             return
-        address, run, _ = self._locate(array, k)
-        target = (address, run, "8")
-        place = self._buffer if self.lanes > 1 else target
+        address, stride = self._locate(array, k)
         for i, value in enumerate(values):
             stored = self.operand(value)
             if self.real != self.double:
                 stored = self.put(f"fpext {self.real} {stored} to {self.double}")
-            self.lines.append(f"store {self.double} {stored}, ptr {self._slot(place, i)}")
-        if self.lanes > 1:
-            self._copy(target, place, len(values))
+            self.lines.append(f"store {self.double} {stored}, ptr {self._slot(address, i)}")
+        self._move_lanes(address, stride, len(values), reading=False)
 
-    @property
-    def _buffer(self) -> tuple[str, str, str]:
-        return "%buffer", "8", str(8 * self.lanes)
-
-    def _copy(self, to: tuple[str, str, str], source: tuple[str, str, str], items: int) -> None:
-        places = ", ".join("ptr {}, i64 {}, i64 {}".format(*place) for place in (to, source))
-        self.lines.append(f"call void @copy({places}, i64 %count, i64 {items})")
+    def _move_lanes(self, address: str, stride: str, items: int, *, reading: bool) -> None:
+        """From the array to the buffer, or back."""
+        if self.lanes == 1:
+            return
+        for first in range(0, items, self.lanes):
+            size = min(self.lanes, items - first)
+            name = f"@{'read' if reading else 'write'}.{size}"
+            self.declarations[mover(name, self.lanes, size, reading=reading)] = None
+            array = self.put(f"getelementptr double, ptr {address}, i64 {first}")
+            places = f"ptr {self._slot(address, first)}, ptr {array}"
+            self.lines.append(f"call void {name}({places}, i64 {stride}, i64 %count)")
 
     def _narrow(self, double: str, name: str) -> None:
         cast = "bitcast" if self.real == self.double else "fptrunc"

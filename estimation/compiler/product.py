@@ -8,38 +8,42 @@ from .tree import Array
 
 _WORTH_A_LOOP = 700  # multiplications
 
-# Each row of C is a sum of B's rows, taken in NumPy's order.
-LOOP = """
+_LOOP = """
 define internal void {name}(ptr noalias %A, ptr noalias %B, ptr noalias %C) noinline {{
 entry:
   br label %row
 row:
-  %i = phi i64 [0, %entry], [%i.next, %row.end]
-  br label %term
-term:
-  %k = phi i64 [0, %row], [%k.next, %term]
-  %sum = phi {row} [splat ({element} -0.0), %row], [%sum.next, %term]
-  %a.at = getelementptr [{stride} x {element}], ptr %A, i64 %i, i64 %k
-  %b.at = getelementptr [{columns} x {element}], ptr %B, i64 %k
-  %a = load {element}, ptr %a.at
-  %b = load {row}, ptr %b.at, align 4
-  %a.first = insertelement {row} poison, {element} %a, i32 0
-  %a.all = shufflevector {row} %a.first, {row} poison, <{columns} x i32> zeroinitializer
-  %ab = fmul {row} %a.all, %b
-  %sum.next = fadd {row} %sum, %ab
-  %k.next = add i64 %k, 1
-  %more.terms = icmp slt i64 %k.next, {inner}
-  br i1 %more.terms, label %term, label %row.end
-row.end:
+  %i = phi i64 [0, %entry], [%i.next, %row]
+  {terms}
   %c.at = getelementptr [{columns} x {element}], ptr %C, i64 %i
-  store {row} %sum.next, ptr %c.at, align 4
+  store {row} %sum{inner}, ptr %c.at, align 4
   %i.next = add i64 %i, 1
-  %more.rows = icmp slt i64 %i.next, {rows}
-  br i1 %more.rows, label %row, label %done
+  %more = icmp slt i64 %i.next, {rows}
+  br i1 %more, label %row, label %done
 done:
   ret void
 }}
 """
+_TERM = """
+  %a{k}.at = getelementptr [{stride} x {element}], ptr %A, i64 %i, i64 {k}
+  %b{k}.at = getelementptr [{columns} x {element}], ptr %B, i64 {k}
+  %a{k} = load {element}, ptr %a{k}.at
+  %b{k} = load {row}, ptr %b{k}.at, align 4
+  %a{k}.first = insertelement {row} poison, {element} %a{k}, i32 0
+  %a{k}.all = shufflevector {row} %a{k}.first, {row} poison, <{columns} x i32> zeroinitializer
+  %ab{k} = fmul {row} %a{k}.all, %b{k}
+  %sum{next} = fadd {row} {sum}, %ab{k}
+"""
+
+
+def loop_text(name: str, element: str, rows: int, inner: int, columns: int, stride: int) -> str:
+    """C = A B in LLVM. Each row of C is a sum of B's rows, taken in NumPy's order."""
+    given = {"element": element, "columns": columns, "row": f"<{columns} x {element}>"}
+    sums = [f"splat ({element} -0.0)", *(f"%sum{k}" for k in range(1, inner))]
+    terms = [
+        _TERM.format(k=k, next=k + 1, sum=sum, stride=stride, **given) for k, sum in enumerate(sums)
+    ]
+    return _LOOP.format(name=name, terms="".join(terms), rows=rows, inner=inner, **given)
 
 
 def product(A: Array, B: Array) -> Array:

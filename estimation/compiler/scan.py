@@ -1,29 +1,22 @@
 """The loop over rows that every estimator shares: compiled where it can be, else in Python."""
 
-import os
 import struct
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable
 from ctypes import c_size_t
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .heed import callback, each_round
+from .heed import callback, each_round, reporter
 from .jit import LANES, Kernel, compiled
 from .ops import FailedError
 from .program import Layout, Step, places
+from .threads import WORKERS, side_by_side
 from .tree import Array, flatten, tree_map, unflatten
 
 _DOUBLE = np.dtype(np.float64)
-_WORKERS = os.cpu_count() or 1
-_POOL = ThreadPoolExecutor(_WORKERS, "scan")
 _WORTH_A_THREAD = 4_000  # rows of work, below which waking a thread costs more than it saves
-_progress: ContextVar[Callable[[float], None] | None] = ContextVar("progress", default=None)
-_alone: ContextVar[bool] = ContextVar("alone", default=False)
 
 
 class Stop(NamedTuple):
@@ -98,10 +91,13 @@ def scan(
 
 
 def _items(leaf: Array) -> Array:
-    """As aligned float64, with at most one axis after those of the run and the row."""
-    if leaf.dtype != _DOUBLE or not leaf.flags.aligned:
-        leaf = leaf.astype(_DOUBLE)
-    return leaf if leaf.ndim <= 3 else leaf.reshape(*leaf.shape[:2], -1)
+    """As aligned float64, with each row's items side by side."""
+    together = leaf.ndim == 2 or leaf[0, 0].flags.c_contiguous
+    return (
+        leaf
+        if together and leaf.dtype == _DOUBLE and leaf.flags.aligned
+        else leaf.astype(_DOUBLE, "C")
+    )
 
 
 def _unpacked(packed: Array, layout: Layout) -> Any:
@@ -124,33 +120,20 @@ def _call(kernel: Kernel, fixed_leaves: list[Any], arrays: list[Array]) -> Array
     entries: list[int] = []
     for a in arrays:
         strides = a.strides
-        entries += _address(a), strides[0] if len(a) > 1 else 0, strides[1], strides[-1]
+        entries += _address(a), strides[0] if len(a) > 1 else 0, strides[1]
     table = struct.pack(f"{len(entries)}q", *entries)
     codes = np.empty((runs, 2), np.int64)
 
-    report = reporter()
-    raised: list[BaseException] = []
+    def run(block: slice) -> None:
+        report, rows = reporter(), (block.stop - block.start) * length
+        raised: list[BaseException] = []
+        heed = callback(lambda done: report(done / rows), raised)
+        kernel.call(fixed, table, _address(codes), block.start, block.stop, length, heed)
+        if raised:
+            raise raised[0]
 
-    def block(first: int, last: int) -> None:
-        heed = callback(lambda rows: report(rows / (runs * length)), raised)
-        kernel.call(fixed, table, _address(codes), first, last, length, heed)
-
-    size = LANES * max(1, _WORTH_A_THREAD // (LANES * length), runs // (LANES * 4 * _WORKERS))
-    if runs <= size or _alone.get():
-        block(0, runs)
-    else:
-        # ctypes releases the GIL, so the blocks run side by side.
-        blocks = [_POOL.submit(block, at, min(at + size, runs)) for at in range(0, runs, size)]
-        try:
-            for each in blocks:
-                each.result()
-                if raised:
-                    raise raised[0]
-        except BaseException as error:
-            raised.append(error)
-            wait([each for each in blocks if not each.cancel()])  # they write into our arrays
-    if raised:
-        raise raised[0]
+    groups = max(1, _WORTH_A_THREAD // (LANES * length), runs // (LANES * 4 * WORKERS))
+    side_by_side(run, runs, LANES * groups)
     return codes
 
 
@@ -185,40 +168,6 @@ def _interpret(step: Step, fixed: Any, carry: Any, rows: Any, runs: int, order: 
             for array, leaf in zip(flatten(final)[0], flatten(state)[0], strict=True):
                 array[run] = leaf
     return Scanned(final, None if outs is None else unflatten(out_structure, outs), stops)
-
-
-@contextmanager
-def reporting_progress(report: Callable[[float], None]) -> Iterator[None]:
-    """Have long scans call `report` with the share done. It may wait, or raise to cancel them."""
-    token = _progress.set(report)
-    try:
-        yield
-    finally:
-        _progress.reset(token)
-
-
-def reporter() -> Callable[[float], None]:
-    """What hears of progress here, for handing on to another thread."""
-    return _progress.get() or (lambda share: None)
-
-
-@contextmanager
-def in_one_thread() -> Iterator[None]:
-    """Keep scans in the calling thread, for a caller that shares out the work itself."""
-    token = _alone.set(True)
-    try:
-        yield
-    finally:
-        _alone.reset(token)
-
-
-@contextmanager
-def portion(first: float, last: float) -> Iterator[None]:
-    """Report `first` as the share done; the work inside then takes it on towards `last`."""
-    report = reporter()
-    report(first)
-    with reporting_progress(lambda share: report(first + share * (last - first))):
-        yield
 
 
 def map_rows(function: Callable[[Any, Any], Any], fixed: Any, items: Any) -> Any:

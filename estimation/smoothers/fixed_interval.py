@@ -7,11 +7,13 @@ ever added. It holds for singular P0, Q and R, and for a huge P0.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..compiler import Number, product, scan
+from ..blockwise import in_blocks
+from ..compiler import LANES, Number, product, scan
 from ..filters.gaussian import Gaussian
 from ..filters.unscented import Regression
 from ..linalg import (
@@ -28,6 +30,8 @@ from ..linalg import (
 from ..method import Card, Family, Innovation, Method
 from ..model import Model, Motion, Sensor
 from ..runner import Job, Pass, forward
+
+_CACHED_NUMBERS = 1_500_000
 
 
 class Link(NamedTuple):
@@ -117,6 +121,13 @@ def backward(job: Job, rows: Linked) -> Gaussian:
 
 
 def smooth(job: Job, second_pass: Callable[[Job, Linked], Gaussian] = backward) -> Pass:
+    """The links take four times the room of the result, so only a few runs' are kept at once."""
+    numbers = job.rows.t.shape[1] * 5 * len(job.model.x0) ** 2
+    size = LANES * max(1, _CACHED_NUMBERS // (LANES * numbers))
+    return in_blocks(partial(_both_passes, second_pass), job, size)
+
+
+def _both_passes(second_pass: Callable[[Job, Linked], Gaussian], job: Job) -> Pass:
     """Filter, keeping the links; then put `second_pass`'s moments in place of the filter's."""
     record, stops = forward(job)
     if not record.extras:

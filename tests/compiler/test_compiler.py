@@ -1,5 +1,6 @@
 """Compiled code against NumPy itself."""
 
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import mpmath
@@ -12,6 +13,7 @@ from estimation.compiler import (
     by_columns,
     exp,
     floor,
+    jit,
     map_rows,
     product,
     require,
@@ -253,3 +255,20 @@ def test_threads_compile_a_step_once():
 def test_the_quick_way_to_an_arrays_address_is_numpys_own():
     array = np.zeros((4, 5))[1:, ::-1]
     assert _address(array) == array.ctypes.data
+
+
+def negated(_, carry, row):
+    return carry, -row
+
+
+@pytest.mark.parametrize("lanes", [4, 8])
+def test_any_number_of_items_and_runs_passes_through_the_lanes(lanes, monkeypatch, rng):
+    monkeypatch.setattr(sys.modules[scan.__module__], "LANES", lanes)
+    monkeypatch.setattr(jit, "LANES", lanes)
+    for items in range(1, 2 * lanes + 2):
+        for runs in range(2, 2 * lanes + 2):
+            rows = rng.normal(size=(runs, 3, items + 1))[:, :, 1:]
+            done = scan(negated, None, rows[:, 0], rows)
+            np.testing.assert_array_equal(done.out, -rows)
+            np.testing.assert_array_equal(done.carry, rows[:, 0])
+            assert not done.stops

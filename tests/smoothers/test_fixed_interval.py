@@ -1,6 +1,10 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 
+import estimation
+from estimation.compiler import in_one_thread, nbytes
 from tests.support import linear, small
 
 BASE = linear.problem()
@@ -42,3 +46,28 @@ def test_rows_before_a_failure_are_smoothed_with_the_data_up_to_it():
     assert track.failures[0].t == 3
     np.testing.assert_allclose(track.record.x[0, :2], small.moments("rts", [1, 2])[0])
     assert np.isnan(track.record.x[0, 2]).all()
+
+
+def test_many_runs_are_smoothed_as_each_is_alone_and_keep_their_own_failures():
+    model = {"time": "discrete", "states": ["x"], "dynamics": ["0.9*x"], "x0": [0]}
+    model |= {"measurements": {"y": "x"}, "P0": [1], "Q": [1], "R": [1]}
+    experiment = estimation.create(model=model, schedule={"steps": 20_000}, filters=["rts"])
+    (rts,), sample = experiment.resolved_filters, estimation.sample(experiment, range(25))
+    sample.y[20, 7] = np.inf
+    together = estimation.track(rts, sample)
+    assert {run: failure.row for run, failure in together.failures.items()} == {20: 7}
+    for run in (0, 8, 24):
+        alone = estimation.track(rts, estimation.sample(experiment, range(run, run + 1)))
+        np.testing.assert_array_equal(together.record.x[run], alone.record.x[0])
+        np.testing.assert_array_equal(together.record.P[run], alone.record.P[0])
+
+
+def test_many_runs_take_little_more_room_than_their_result():
+    experiment = estimation.create("tracking", schedule={"steps": 500}, filters=["rts"])
+    (rts,), sample = experiment.resolved_filters, estimation.sample(experiment, range(600))
+    tracemalloc.start()
+    with in_one_thread():
+        record = estimation.track(rts, sample, detailed=False).record
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.5 * nbytes(record)
