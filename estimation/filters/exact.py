@@ -114,7 +114,7 @@ def objection(model: Model, options: Options) -> str | None:
         return "it is exact only for noises that are white and independent of each other"
     if model.equations.state_cuts:
         return "the dynamics cut an angle in two; leave the wrapping to `angles`"
-    if model.equations.continuous and model.equations.switched_dynamics:
+    if model.equations.continuous and model.equations.jumping_dynamics:
         return "its forward equation needs dynamics without jumps; min, max and abs are allowed"
     if n > 1 and model.equations.continuous and noise_varies(model):
         return "in continuous time, noise that depends on the state is solved for one state only"

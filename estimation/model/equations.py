@@ -55,6 +55,7 @@ class Equations:
         self.derived = self._formulas("outputs.{}", text.outputs)
         gain = [[self._parse("G", entry) for entry in row] for row in text.G or ()]
         self.G = Formulas(self.scope, gain) if gain else None
+        self._dynamics = [self.f, self.G] if self.G else [self.f]
         noise = dict.fromkeys(self.measurements, "1") | dict(text.noise)
         self.noise = self._formulas("sensors.{}.noise", tuple(noise.items()))
         visible = [
@@ -77,8 +78,12 @@ class Equations:
     @cached_property
     def switched_dynamics(self) -> bool:
         """Whether f or G may jump, or change branch, as the state varies."""
-        switches = (Where, Sign, Floor, Mod, Min, Max)
-        return any(part and _steered(part, *switches) for part in (self.f, self.G))
+        return self.jumping_dynamics or any(_steered(part, Min, Max) for part in self._dynamics)
+
+    @cached_property
+    def jumping_dynamics(self) -> bool:
+        """Whether f or G may jump as the state varies."""
+        return any(_steered(part, Where, Sign, Floor, Mod) for part in self._dynamics)
 
     @cached_property
     def linear_measurements(self) -> bool:
@@ -94,12 +99,12 @@ class Equations:
     @cached_property
     def autonomous(self) -> bool:
         """Whether the dynamics leave t out."""
-        return not any(part and sympy.Symbol("t") in part.uses for part in (self.f, self.G))
+        return not any(sympy.Symbol("t") in part.uses for part in self._dynamics)
 
     @cached_property
     def landmarks(self) -> Formulas:
         """The times from t to where an integration step must end."""
-        return times_to_landmarks(self.scope, [part for part in (self.f, self.G) if part])
+        return times_to_landmarks(self.scope, self._dynamics)
 
     @property
     def linear(self) -> bool:

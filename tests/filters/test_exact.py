@@ -231,3 +231,13 @@ def test_history_gives_the_density_at_each_row():
     x = np.linspace(-3, 3, 7)
     assert_allclose(rows[0].posterior.at(x[None]).log, norm.logpdf(x, 4 / 3, np.sqrt(2 / 3)))
     assert_allclose(rows[1].prior.at(x[None]).log, norm.logpdf(x, 4 / 3, np.sqrt(11 / 3)))
+
+
+def test_a_drift_with_a_corner_has_the_stationary_density_of_its_potential():
+    model = {"time": "continuous", "dynamics": ["-max(x, 2*x)"], "Q": [1]}
+    x = np.linspace(-6, 6, 4001)
+    log = -x * np.maximum(x, 2 * x)
+    done = small.track(
+        "exact", [np.nan], [7], x0=[-0.16], P0=[0.37], options={"tolerance": 1e-4}, **model
+    )
+    assert_moments(done, 0, x, log, 1e-3)
