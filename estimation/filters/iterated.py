@@ -78,10 +78,12 @@ def update_and_smooth(
     belief: Iterated, sensor: Sensor, options: Options
 ) -> tuple[Iterated, Innovation]:
     """Jazwinski (8.42) to (8.50), with η the estimate now and ξ the smoothed one a step back."""
-    x, P = belief.last
+    (x, P), motion = belief.last, sensor.motion
 
     def one_pass(eta: Vector, xi: Vector) -> tuple[Gaussian, Innovation, Vector]:
-        reference, Phi, Q, _ = sensor.motion.linearised(xi, P)
+        reference, Phi, Q, _ = motion.linearised(xi, P)
+        # From a new ξ, the dynamics may put an angle on the other side of its cut from η.
+        reference = reference + (motion.difference(reference, eta) - (reference - eta))
         prior = Gaussian(reference + Phi @ (x - xi), transformed(Phi, P) + Q)
         posterior, (residual, S, K, *_) = update_about(eta, prior, sensor)
         # (8.43), rewritten with the residual so that the predicted P need not be inverted.

@@ -111,3 +111,13 @@ def test_the_smoother_predicts_with_f():
 def test_iteration_does_not_reuse_the_measurement(method):
     x, P = moments(method, [4], [0], x0=[1], measurements={"y": "x^2"})
     assert_allclose([x.item(), P.item()], [1.93854, 0.06238], atol=5e-6)
+
+
+@pytest.mark.parametrize("method", [*ALL, "batch"])
+def test_dynamics_that_wrap_an_angle_give_the_same_estimates(method):
+    model = {"x0": [3], "P0": [0.04], "Q": [1e-3], "R": [1e-3], "measurements": {"y": "sin(x)"}}
+    plain, cut = (
+        moments(method, np.sin([3.2, 3.3, 3.4]), dynamics=[f], angles=["x"], **model)[0]
+        for f in ("x + 0.1", "atan2(sin(x + 0.1), cos(x + 0.1))")
+    )
+    assert_allclose(cut, plain, rtol=1e-9)
