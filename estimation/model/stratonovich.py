@@ -4,11 +4,29 @@ from itertools import islice
 
 import numpy as np
 import sympy
+from sympy.printing.str import StrPrinter
 
 from .. import limits
 from ..errors import InputError
 from .equations import equations
+from .functions import Atan2, Cosh, Sinh, Tanh
 from .model import Model
+
+
+class _Printer(StrPrinter):  # type: ignore[misc]
+    """Writes what `parse` reads, except that a function with a corner keeps an unknown name."""
+
+    def _print_Float(self, number: sympy.Float) -> str:
+        return repr(float(number))
+
+    def _print_Exp1(self, _: sympy.Expr) -> str:
+        return "exp(1)"
+
+    def _print_Function(self, call: sympy.Function) -> str:
+        name, arguments = call.func.__name__, self.stringify(call.args, ", ")
+        if isinstance(call, sympy.cot):
+            return f"(1/tan({arguments}))"
+        return f"{name.lower() if call.func in (Sinh, Cosh, Tanh, Atan2) else name}({arguments})"
 
 
 def stratonovich(model: Model) -> Model:
@@ -31,7 +49,7 @@ def stratonovich(model: Model) -> Model:
             parts = islice(sympy.preorder_traversal(term), limits.EXPRESSION_LENGTH)
             if len(list(parts)) == limits.EXPRESSION_LENGTH:
                 raise InputError("model.G", "G is too long for Stratonovich's reading")
-        dynamics.append(f"({f}) + ({term})")
+        dynamics.append(f"({f}) + ({_Printer().doprint(term)})")
     names = (*old.text.parameters, *map(str, Q.flat))
     try:
         new = equations(old.text._replace(dynamics=tuple(dynamics), parameters=names))

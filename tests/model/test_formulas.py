@@ -7,8 +7,11 @@ import pytest
 
 import estimation
 from estimation.compiler import map_rows
+from estimation.errors import InputError
 from estimation.model.functions import CALLABLE
+from estimation.model.stratonovich import stratonovich
 from estimation.scenarios import scenarios
+from tests.support import small
 from tests.support.expressions import formulas
 
 OWN = {
@@ -96,3 +99,24 @@ def test_the_jacobians_of_each_scenario(name):
         numeric, exact = differences(at, 0 * x, 1e-4), model.slope(f, x, 0.7, []) * scale
         allowed = 1e-6 * abs(exact) + 1e-10 * abs(at(0))[:, None] + 1e-14
         assert (abs(exact - numeric) <= allowed).all()
+
+
+@pytest.mark.parametrize(
+    ("text", "g"),
+    [
+        ("tanh(x)", np.tanh),
+        ("cosh(x)", np.cosh),
+        ("atan2(x, 2)", lambda x: np.arctan(x / 2)),
+        ("exp(1/2)*x", lambda x: np.exp(0.5) * x),
+        ("tan(x + pi/2)", lambda x: np.tan(x + np.pi / 2)),
+    ],
+)
+def test_stratonovichs_reading_takes_every_smooth_function(text, g):
+    read = stratonovich(small.experiment("ekf", [0], time="continuous", G=[[text]]).world)
+    drift = read.value(read.equations.f, np.array([0.7]), 0, [])
+    np.testing.assert_allclose(drift, 0.7 + g(0.7) * g(0.7 + 1e-20j).imag / 2e-20, rtol=1e-13)
+
+
+def test_stratonovichs_reading_refuses_a_corner():
+    with pytest.raises(InputError, match="smooth G"):
+        stratonovich(small.experiment("ekf", [0], time="continuous", G=[["abs(x)"]]).world)
