@@ -79,7 +79,8 @@ METHODS = [
             "the weighted error below 1/θ times that of the disturbance, measured by P₀, Q and R. "
             "With the default weights, the filtered error can be so bounded for every θ < 1. To "
             "bound the predicted error, θW is taken off before the gain is computed, which gives "
-            "Simon's gain. The σ shown is the true one if the noise is white as stated.",
+            "Simon's gain; that needs (M⁻)⁻¹ > θW, which is stricter than the last line. The σ "
+            "shown is the true one if the noise is white as stated.",
             (
                 r"\textstyle\sum e^TWe < \frac1\theta\,(e_0^TP_0^{-1}e_0"
                 r" + \sum w^TQ_d^{-1}w + \sum v^TR^{-1}v)",
@@ -89,7 +90,7 @@ METHODS = [
             "It stops when θ asks for a bound that no filter can keep. With white noise it is "
             "less accurate than the Kalman filter, and on a nonlinear model the bound holds only "
             "for the tangents.",
-            "Simon",
+            "Simon, chapter 11",
         ),
         start,
         predict,

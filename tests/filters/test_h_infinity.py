@@ -48,6 +48,25 @@ def test_bounding_the_predicted_error_gives_simons_gain():
     np.testing.assert_allclose(track.record.details.K.ravel(), gains)
 
 
+def test_simons_equations_hold_for_several_states():
+    problem, theta = linear.problem("discrete"), 0.02
+    problem = problem.but(t=np.arange(1.0, 13), y=np.nan_to_num(problem.y), u=0 * problem.u)
+    record = linear.record(problem, "hinf", theta=theta, weights=WEIGHTS, bounds="predicted")
+    F, H, HR = problem.F, problem.H, problem.H.T @ np.linalg.inv(problem.R)
+    x, P = problem.x0, problem.P0
+    for y, ours in zip(problem.y, record.x[0], strict=True):
+        x, P = F @ x, F @ P @ F.T + problem.Q
+        P = P @ np.linalg.inv(np.eye(3) - theta * np.diag(WEIGHTS) @ P + HR @ H @ P)
+        x = x + P @ HR @ (y - H @ x)
+        np.testing.assert_allclose(ours, x, rtol=1e-10)
+
+
+def test_it_stops_where_simons_condition_holds_but_no_prediction_can_keep_the_bound():
+    """P⁻¹ − θ + 1/R = 1/2 − 0.6 + 1 > 0, yet the first predicted error alone can be 2 > 1/θ."""
+    options = {"theta": 0.6, "weights": [1], "bounds": "predicted"}
+    assert "lower theta" in small.track("hinf", [0], options=options).failures[0].reason
+
+
 @pytest.mark.parametrize("traced", [True, False])
 def test_an_infeasible_bound_is_reported(traced):
     """After the first update M⁻¹ = 1/2 + 1 − θ, and after the second 1/(1 + M) + 1 − θ."""
