@@ -87,16 +87,5 @@ def _given(experiment: Experiment, given: Given) -> Sample:
             notes += (f"The path from true_x0 is lost at t = {lost.t:g}: {lost.reason}.",)
         truth = x[:, own]
     y, arrival = tree_map(lambda a: a[None], (y, arrival))
-    return Sample(
-        experiment,
-        range(1),
-        timeline,
-        y,
-        sigma,
-        truth,
-        start,
-        {},
-        given.lines,
-        arrival,
-        notes,
-    )
+    found = Sample(experiment, range(1), timeline, y, sigma, truth, start)
+    return replace(found, lines=given.lines, arrival=arrival, notes=notes)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..compiler import Array, Number, map_rows, require
-from ..linalg import Matrix, Vector, ldl, log_normal, mahalanobis, solve_spd
+from ..linalg import Matrix, Vector, log_normal, solve_spd
 from ..method import Innovation
 from ..model import Model, Row, Sensor
 from .fit import DEPTH, SIGNIFICANT, Product, fit, tabulated
@@ -16,21 +16,18 @@ _DOUBTFUL = 1e-2  # the posterior's mean doubt at which it is no longer reported
 
 
 def exact_measurement(model: Model) -> str | None:
-    if (ldl(model.R)[1] > 0).all():
+    if not model.singular_R:
         return None
     return "R is singular, so the posterior has no width for a grid to resolve"
 
 
 def _likelihood(given: tuple[Model, Row], x: Vector) -> Number:
-    sensor = Sensor(*given)
-    residual, R = sensor.residual(sensor.h(x)), sensor.R(x)
-    require(mahalanobis(residual, R)[1] == sensor.count, "the measurement has no noise")
-    return log_normal(residual, R)
+    return Sensor(*given).log_likelihood(x)
 
 
 def _expectation(given: tuple[Model, Row], x: Vector) -> tuple[Vector, Matrix, Number]:
     sensor = Sensor(*given)
-    return sensor.h(x), sensor.R(x), _likelihood(given, x)
+    return sensor.h(x), sensor.R(x), sensor.log_likelihood(x)
 
 
 def condition(
@@ -46,7 +43,6 @@ def condition(
     `tails` is the prior again, slower but right further out. `state` turns points into states.
     """
     given = (sensor.model, sensor.row)
-
     product = Product(len(grid.log), lambda points: map_rows(_likelihood, given, state(points).T))
 
     def weighed(points: Array) -> tuple[Array, Array]:

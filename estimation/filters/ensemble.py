@@ -5,7 +5,7 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 
 from ..compiler import Array, finite, require
-from ..linalg import Matrix, Vector, cholesky, solve_lower, symmetric
+from ..linalg import Matrix, Vector, cholesky, gram, solve_lower
 from ..method import Card, Family, Innovation, Method
 from ..model import Model, Motion, Sensor
 from ..options import Option
@@ -32,7 +32,7 @@ class Ensemble(NamedTuple):
 
 
 def _about(x: Vector, offsets: Array) -> Ensemble:
-    return Ensemble(x, symmetric(offsets @ offsets.T) / (offsets.shape[1] - 1), offsets)
+    return Ensemble(x, gram(offsets) / (offsets.shape[1] - 1), offsets)
 
 
 def _centred(points: Array, cuts: tuple[int, ...] = ()) -> tuple[Vector, Array]:

@@ -9,7 +9,7 @@ from ..compiler import Array, map_rows
 from ..density.bayes import condition, exact_measurement
 from ..density.fit import fit, normal
 from ..density.grid import circular_moments
-from ..linalg import Matrix, Vector, cholesky, identity, symmetric, transformed
+from ..linalg import Matrix, Vector, cholesky, gram, identity, transformed
 from ..method import Card, Family, Innovation, Method
 from ..model import Model, Motion, Row, Sensor
 from ..options import Option
@@ -65,9 +65,9 @@ def update(belief: Gaussian, sensor: Sensor, options: Options) -> tuple[Gaussian
     if angles := tuple(i for i in sensor.model.equations.state_angles if i in measured):
         # Under a wide prior the posterior has a peak in each turn, and they are all one heading.
         x, P = circular_moments(state(grid.points), grid.weights, angles)
-        return Gaussian(x, P + symmetric(B @ B.T)), innovation
+        return Gaussian(x, P + gram(B)), innovation
     mean, covariance = grid.moments
-    P = transformed(A, covariance) + symmetric(B @ B.T)
+    P = transformed(A, covariance) + gram(B)
     return Gaussian(belief.x + A @ mean, P), innovation
 
 

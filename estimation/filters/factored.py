@@ -10,6 +10,7 @@ from ..linalg import (
     Vector,
     cholesky,
     divide,
+    gram,
     identity,
     ldl,
     log_normal,
@@ -28,7 +29,7 @@ class Root(NamedTuple):
 
     @property
     def P(self) -> Matrix:
-        return symmetric(self.L @ self.L.T)
+        return gram(self.L)
 
 
 class UD(NamedTuple):
@@ -85,7 +86,7 @@ def square_root(belief: Root, H: Matrix, R: Matrix, residual: Vector) -> tuple[R
     whitened, sigma = solve_lower(root_S, residual), root_S.diagonal()
     K = cross @ solve_lower(root_S, identity(m))
     judged = _judged(whitened * sigma, sigma * sigma)
-    innovation = Innovation(residual, symmetric(root_S @ root_S.T), K, *judged)
+    innovation = Innovation(residual, gram(root_S), K, *judged)
     return Root(x + cross @ whitened, L), innovation
 
 

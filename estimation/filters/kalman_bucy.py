@@ -10,7 +10,7 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 
 from ..compiler import Number, require, sqrt, where
-from ..linalg import Matrix, Vector, divide, ldl, solve_spd, symmetric
+from ..linalg import Matrix, Vector, divide, solve_spd, symmetric
 from ..method import Card, Extra, Family, Innovation, Method
 from ..model import Model, Motion, Sensor
 from ..model.integrate import tolerance
@@ -64,8 +64,7 @@ def update(belief: Continuous, sensor: Sensor, options: Options) -> tuple[Contin
     at_once, innovation = step(prior, sensor, _MODIFIED)
 
     H, R = sensor.H(prior.x), sensor.R(prior.x)
-    rank = sum(where(pivot > 0, 1.0, 0.0) for pivot in ldl(R)[1])
-    require(rank >= sensor.count, "a measurement has no noise, so the gain is infinite")
+    sensor.require_noise(R)
     # P falls by this factor, at first faster than the integrator's shortest step could follow.
     fall = where(motion.gap > 0, solve_spd(R, innovation.S).trace(), 0.0)
     require(fall * tolerance() < 0.1, "P is too large beside R to integrate; use kf or ekf")
@@ -100,7 +99,7 @@ def prepare(model: Model, options: Options) -> Model:
 def objection(model: Model, options: Options) -> str | None:
     if not model.equations.continuous:
         return "it needs dynamics in continuous time"
-    if not ldl(model.R)[1].all():
+    if model.singular_R:
         return "its gain needs the inverse of R, which is singular"
     return None
 

@@ -11,16 +11,14 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from ..compiler import Number, finfo, require, where
+from ..compiler import Number, finfo, where
 from ..linalg import (
     Matrix,
     Vector,
     cholesky,
+    gram,
     identity,
-    ldl,
-    mahalanobis,
     solve_lower,
-    symmetric,
     transformed,
     triangular,
 )
@@ -95,14 +93,14 @@ def determines_the_state(batch: Batch) -> Any:
 
 def from_batch_alone(x: Vector, batch: Batch) -> Limited:
     W = solve_lower(batch.L, batch.A.T).T
-    P = batch.C + symmetric(W @ W.T)
+    P = batch.C + gram(W)
     return Limited(x + batch.shift + W @ batch.z, P, batch.count, empty(len(x)))
 
 
 def update(belief: Limited, sensor: Sensor, options: Options) -> tuple[Limited, Innovation]:
     x, P, memory, batch = belief
     H, R, residual = sensor.H(x), sensor.R(x), sensor.residual(sensor.h(x))
-    require(mahalanobis(residual, R)[1] == sensor.count, "a measurement has no noise")
+    sensor.require_noise(R)
     (x, P), innovation = joseph(Gaussian(x, P), H, R, residual)
 
     seen = where(sensor.count > 0, 1.0, 0.0)
@@ -113,9 +111,7 @@ def update(belief: Limited, sensor: Sensor, options: Options) -> tuple[Limited, 
 
 
 def objection(model: Model, options: Options) -> str | None:
-    if ldl(model.R)[1].all():
-        return None
-    return "R is singular, so the information in a batch is infinite"
+    return "R is singular, so the information in a batch is infinite" if model.singular_R else None
 
 
 METHODS = [

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 
 from ..compiler import Array, Number, require
-from ..linalg import Matrix, Vector, ldl, log_normal, mahalanobis, symmetric
+from ..linalg import Matrix, Vector, log_normal, symmetric
 from ..method import Card, Extra, Family, Innovation, Method
 from ..model import Model, Motion, Row, Sensor
 from ..options import Option
@@ -144,13 +144,11 @@ def update(belief: Particles, sensor: Sensor, options: Options) -> tuple[Particl
 def _own_noise(given: tuple[Model, Row], item: tuple[Vector]) -> tuple[Number, Matrix]:
     """One particle's log-likelihood and R, where the noise depends on the state."""
     sensor, (x,) = Sensor(*given), item
-    residual, R = sensor.residual(sensor.h(x)), sensor.R(x)
-    require(mahalanobis(residual, R)[1] == sensor.count, _NO_DENSITY)
-    return log_normal(residual, R), R
+    return sensor.log_likelihood(x), sensor.R(x)
 
 
 def objection(model: Model, options: Options) -> str | None:
-    return cloud.too_large(model, options.particles) if ldl(model.R)[1].all() else _NO_DENSITY
+    return _NO_DENSITY if model.singular_R else cloud.too_large(model, options.particles)
 
 
 METHODS = [

@@ -4,12 +4,13 @@ from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 
-from ..compiler import Array, Number, require, where
+from ..compiler import Array, Number, where
 from ..linalg import Matrix, Vector, divide, symmetric, transformed
 from ..method import Card, Family, Innovation, Method
 from ..model import Model, Motion, Sensor
 from ..options import Option
 from .gaussian import Gaussian, joseph, start
+from .gaussian import predict as predict_first_order
 
 Variant = Literal["modified-gaussian", "modified-truncated", "gaussian", "truncated"]
 
@@ -62,8 +63,7 @@ def predict(belief: Gaussian, motion: Motion, options: Options) -> Gaussian:
     gaussian = options.variant.endswith("gaussian")
     x, P = belief
     if motion.model.equations.linear_dynamics:
-        x, Phi, Q, _ = motion.linearised(x, P)
-        return Gaussian(x, transformed(Phi, P) + Q)
+        return predict_first_order(belief, motion, options)
     if motion.continuous:
         x, P = motion.moments(lambda x, P, t: drift(motion, x, P, t, gaussian), x, P)
     else:
@@ -82,10 +82,8 @@ def update(belief: Gaussian, sensor: Sensor, options: Options) -> tuple[Gaussian
     H, hessians = sensor.H(x), sensor.hessians(x)
     residual = sensor.residual(sensor.h(x) + bias(hessians, P))
     posterior, innovation = joseph(belief, H, sensor.R(x) + spread(hessians, P, gaussian), residual)
-    if not gaussian:
-        for i, variance in enumerate(innovation.S.diagonal()):
-            curved = abs(hessians[i]).sum() > 0
-            require(where(curved, variance, 0.0) >= 0, "the residual's variance is negative")
+    if not gaussian:  # the spread is then negative, and so can S be, even for an exact measurement
+        sensor.require_variances(innovation.S, [abs(each).sum() == 0 for each in hessians])
     if options.variant.startswith("modified"):
         return posterior, innovation
     D = _forcing(P[0, 0], H[0, 0], hessians[0, 0, 0], innovation.S[0, 0], gaussian)

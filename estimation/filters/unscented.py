@@ -4,7 +4,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from ..compiler import Array, Number, product, require, sqrt
+from ..compiler import Array, Number, product, sqrt
 from ..linalg import Matrix, Vector, cholesky, gram, solve_spd, symmetric, transformed
 from ..method import Card, Family, Innovation, Method
 from ..model import Model, Motion, Sensor
@@ -89,8 +89,8 @@ def update(belief: Gaussian, sensor: Sensor, options: Options) -> tuple[Gaussian
     """The points are drawn again here, so that they include the process noise."""
     L = cholesky(belief.P)
     fit = through_sensor(belief.x, L, sensor, options)
-    for variance in fit.covariance.diagonal():
-        require((variance >= 0) | (variance != variance), "the residual's variance is negative")
+    # With a negative centre weight, S can be truly negative even for an exact measurement.
+    sensor.require_variances(fit.covariance)
     return condition(belief.x, L, fit, sensor)
 
 

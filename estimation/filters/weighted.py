@@ -8,7 +8,8 @@ from ..method import Card, Family, Innovation, Method
 from ..model import Motion, Sensor
 from ..options import Option
 from . import gaussian
-from .gaussian import Gaussian, after_gain, gain
+from .gaussian import Gaussian, gain
+from .suboptimal import update_with_gain
 
 
 class Fading(NamedTuple):
@@ -46,11 +47,12 @@ def update_overweight(
     belief: Gaussian, sensor: Sensor, options: Overweight
 ) -> tuple[Gaussian, Innovation]:
     """For a scalar measurement this is Jazwinski (8.103) and (8.104)."""
-    x, P = belief
-    H, R, residual = sensor.H(x), sensor.R(x), sensor.residual(sensor.h(x))
-    S, kalman = gain(P, H, R)
-    K = kalman + options.c * gain_alone(H, S) @ (identity(len(R)) - H @ kalman)
-    return Gaussian(x + K @ residual, after_gain(P, K, H, R)), Innovation(residual, S, K)
+
+    def raised(H: Matrix, R: Matrix) -> Matrix:
+        S, K = gain(belief.P, H, R)
+        return K + options.c * gain_alone(H, S) @ (identity(len(R)) - H @ K)
+
+    return update_with_gain(belief, sensor, raised)
 
 
 METHODS = [

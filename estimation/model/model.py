@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..compiler import Array, Number
-from ..linalg import Matrix, Vector, symmetric, transformed
+from ..linalg import Matrix, Vector, ldl, symmetric, transformed
 from .equations import Equations
 from .formulas import Formulas
 from .integrate import TOLERANCE
@@ -49,6 +49,11 @@ class Model(NamedTuple):
         """Whether the dynamics are linear, and constant while the inputs are."""
         linear = self.anchor is not None or self.equations.linear_dynamics
         return linear and self.equations.autonomous
+
+    @property
+    def singular_R(self) -> bool:
+        """Whether some measurement, or combination of them, has no noise."""
+        return not ldl(self.R)[1].all()
 
     def evaluate(self, formulas: Formulas, x: Array, t: Number, u: Vector) -> Array:
         return formulas(x, [*self.parameters, *u, t])

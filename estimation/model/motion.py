@@ -105,9 +105,8 @@ class Motion:
         still = Transition(x, identity(n), np.zeros((n, n)), x[:0] if points is None else points)
 
         if not self.continuous:
-            step = Transition(
-                self.f(x, t0), self.F(x, t0), self.noise(x, t0), self._moved(still[3], t0)
-            )
+            moved = self._moved(still.points, t0)
+            step = Transition(self.f(x, t0), self.F(x, t0), self.noise(x, t0), moved)
             return where(self.gap > 0, step, still)
 
         if self.model.time_invariant_linear:
@@ -116,7 +115,10 @@ class Motion:
                 still = still._replace(points=points + shift[:, None] + E @ (points - x[:, None]))
             return Transition(x + shift, still.Phi + E, Q, still.points)
 
-        variances = abs(P.diagonal())
+        return self._integrated(still, abs(P.diagonal()))
+
+    def _integrated(self, still: Transition, variances: Vector) -> Transition:
+        """The transition by Runge-Kutta steps, from that of no time at all."""
         least = _NEGLIGIBLE**2 * variances + float(finfo().tiny)
 
         def attempt(carry: _SoFar, t: Number, h: Number) -> tuple[_SoFar, Number]:
@@ -124,12 +126,12 @@ class Motion:
             extents = by_columns(lambda points: abs(points).sum(axis=0), old.points)
             require(finite(old.x, before, extents), _NOT_FINITE)
             step, error = self._one_step(old.x, old.points, t, h)
-            both = (self._sparse(old)[1:3], step[1:3])
-            Phi, Q = when(begun > 0, _composed, both, step[1:3])
+            earlier, later = ((part.Phi, part.Q) for part in (self._sparse(old), step))
+            Phi, Q = when(begun > 0, _composed, (earlier, later), later)
             new = self._sparse(step._replace(Phi=Phi, Q=Q))
             # The variances that would result if no terms cancelled: a scale, in the states' units.
             after = (new.Phi * new.Phi) @ variances + abs(new.Q.diagonal()) + least
-            size = self._size(x, old.x, new.x, t, h)
+            size = self._size(still.x, old.x, new.x, t, h)
             square = relative_square(error.x, size) + relative_square(error.Q.diagonal(), after)
             square += ((error.Phi * error.Phi) @ before / after).sum()
             if old.points.size:
@@ -140,7 +142,7 @@ class Motion:
             return _SoFar(new, after, 1.0), square
 
         begin = _SoFar(still, variances, 0.0)
-        return self._sparse(integrate(attempt, begin, t0, self.gap, self.landmarks)[0])
+        return self._sparse(integrate(attempt, begin, self.row.since, self.gap, self.landmarks)[0])
 
     def _sparse(self, step: Transition, diagonal: float = 1.0) -> Transition:
         """The same, with what the equations fix made constant, for compiled code to leave out."""
@@ -151,7 +153,7 @@ class Motion:
         self, x: Vector, points: Array, t: Number, h: Number
     ) -> tuple[Transition, Transition]:
         """The transition across one Runge-Kutta step, and its error."""
-        n, stages = len(x), []
+        n, stages = len(x), []  # F and the noise at each stage, which Q's equation uses again
 
         def rate(y: Parts, t: Number) -> Parts:
             x, Phi, points = y

@@ -4,10 +4,13 @@ A missing component has zero residual, zero rows in H and zero noise. That makes
 that direction, which the algebra already treats as no information, so no estimator has to care.
 """
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
-from ..compiler import Array, Number, number_type, sqrt, where
-from ..linalg import Matrix, Vector, divide, symmetric, wrapped
+from ..compiler import Array, Number, number_type, require, sqrt, where
+from ..linalg import Matrix, Vector, divide, ldl, log_normal, symmetric, wrapped
 from .model import Model, Row
 from .motion import Motion
 
@@ -54,6 +57,24 @@ class Sensor:
     def difference(self, a: Array, b: Array) -> Array:
         """a − b, for expected measurements that may lie on two sides of an angle's cut."""
         return wrapped(a - b, self.model.equations.measurement_cuts)
+
+    def log_likelihood(self, x: Vector) -> Number:
+        """log p(y | x)."""
+        R = self.R(x)
+        self.require_noise(R)
+        return log_normal(self.residual(self.h(x)), R)
+
+    def require_noise(self, R: Matrix) -> None:
+        """Stop a method that needs the inverse of R, if the components present give it none."""
+        rank = sum(where(pivot > 0, 1.0, 0.0) for pivot in ldl(R)[1])
+        require(rank == self.count, "a measurement has no noise")
+
+    def require_variances(self, S: Matrix, excused: Sequence[Any] | None = None) -> None:
+        """Stop if a residual's variance is negative, except where that can only be round-off."""
+        for i, name in enumerate(self.model.equations.measurements):
+            sound = (S[i, i] >= 0) | (S[i, i] != S[i, i])  # NaN has a message of its own
+            reason = f"the variance of the residual of {name} is negative"
+            require(sound if excused is None else sound | excused[i], reason)
 
     def _masked(self, values: Array) -> Array:
         return where(self.seen, values.T, 0.0).T

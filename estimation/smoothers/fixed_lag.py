@@ -12,7 +12,7 @@ import numpy as np
 
 from ..compiler import Number, scan, tree_map, where
 from ..filters.gaussian import Gaussian
-from ..linalg import Matrix, Vector, identity, symmetric
+from ..linalg import Matrix, Vector, gram, identity
 from ..method import Card, Family, Method
 from ..options import Option
 from ..runner import Job
@@ -38,7 +38,7 @@ class Chain(NamedTuple):
 
     @classmethod
     def of(cls, link: Link) -> "Chain":
-        return cls(link.shift, link.J, symmetric(link.C @ link.C.T))
+        return cls(link.shift, link.J, gram(link.C))
 
     def then(self, later: "Chain") -> "Chain":
         shift, W = seen_through(self.shift, self.J, Gaussian(later.shift, later.W))
@@ -57,7 +57,7 @@ def _step_back(_: None, chain: Chain, row: tuple[Linked, Chain, Number]) -> tupl
     (x, L, link), ahead, ends_block = row
     chain = where(ends_block > 0, Chain.empty(len(x)), chain)
     shift, J, W = chain.then(ahead)
-    xi = Gaussian(shift, symmetric(J @ J.T) + W)  # at the window's end, ξ is N(0, I)
+    xi = Gaussian(shift, gram(J) + W)  # at the window's end, ξ is N(0, I)
     return Chain.of(link).then(chain), seen_through(x, L, xi)
 
 

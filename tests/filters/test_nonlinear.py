@@ -200,3 +200,13 @@ def test_the_lkf_drifts_from_the_ekf_under_drag():
         lkf, ekf = (outcome.series["x1"] for outcome in result.outcomes)
         assert abs(lkf.error[0, -1]) > 100 * lkf.sigma[0, -1]
         assert abs(ekf.error[0, -1]) < 4 * ekf.sigma[0, -1]
+
+
+@pytest.mark.parametrize("R", [0, 0.1])
+@pytest.mark.parametrize(
+    ("method", "options"),
+    [("ukf", {"beta": 0, "kappa": -0.5}), ("second-order", {"variant": "modified-truncated"})],
+)
+def test_a_negative_residual_variance_is_reported_also_for_an_exact_measurement(method, options, R):
+    failed = track(method, [1], [0], options=options, measurements={"y": "x^2"}, R=[R])
+    assert failed.failures[0].reason == "the variance of the residual of y is negative"
