@@ -12,13 +12,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .compiler import Array, Scanned, in_one_thread, portion, scan, tree_map
+from .compiler import (
+    Array,
+    Number,
+    Scanned,
+    in_one_thread,
+    portion,
+    reporter,
+    require,
+    scan,
+    tree_map,
+)
 from .compiler.tree import flatten, unflatten
-from .method import Method
+from .method import Belief, Method
 from .model import Model, Row
-from .runner import Job, Pass, forward, step
+from .runner import Job, Pass, Record, forward, step
 
 _BLOCK_NUMBERS = 2_000_000  # recorded by one scan
+_SUMMED_AT_ONCE = 4_096  # variants in a scan that records nothing
 _WORTH_THREADS = 50_000  # points × rows × entries of Q; less takes no longer than waking one
 
 
@@ -27,38 +38,48 @@ class Variant(NamedTuple):
     options: Any
 
 
+class _Lanes(NamedTuple):
+    """What differs between the runs of a scan. A shared leaf has a run axis of length 1."""
+
+    numbers: dict[str, Any]  # fields of the model
+    options: Any
+    state: Any  # the runner's carry
+
+
 def in_lanes(method: Method) -> bool:
     return method.traced and not method.run and not method.random
 
 
-def evidence(job: Job, variants: Sequence[Variant]) -> Array:
+def evidence(job: Job, variants: Sequence[Variant], floor: float = -np.inf) -> Array:
     """Each variant's log-likelihood of a job's one run, and the rank of S summed over its rows.
 
-    Both are NaN where the filter fails or objects.
+    Both are NaN where the filter fails or objects. It may be given up, too, once its sum so far is
+    below `floor`: a filter that has run wild can take a hundred times as long to integrate.
     """
     sums = np.full((2, len(variants)), np.nan)
 
     def add(block: list[int], ready: list[Variant]) -> None:
         if in_lanes(job.method):
-            sums[:, block] = _summed(_side_by_side(job, ready, whole=False).out)
+            sums[:, block] = _summed(job, _side_by_side(job, ready), floor)
         else:
             record = _alone(job, ready[0]).record
-            sums[:, block] = _summed((record.log_likelihood, record.dof))
+            with np.errstate(all="ignore"):
+                sums[:, block] = np.sum((record.log_likelihood, record.dof), axis=2)
 
-    _in_blocks(job, variants, 2, add)
+    _in_blocks(job, variants, _SUMMED_AT_ONCE, add)
     return sums
 
 
-def evidence_by_noise(job: Job, given: Variant) -> Callable[[Array, Array], Array]:
-    """`evidence` as a function of stacks of Q and R, which a fit calls many times.
+def evidence_by_noise(job: Job, given: Variant) -> Callable[[Array, Array, float], Array]:
+    """`evidence` as a function of stacks of Q and R and the floor, which a fit calls many times.
 
     Most methods first look at Q and R in their steps. For those, no model is built for each point.
     """
     method, (model, options) = job.method, given
 
-    def each_built(Q: Array, R: Array) -> Array:
+    def each_built(Q: Array, R: Array, floor: float) -> Array:
         models = [model._replace(Q=q, R=r) for q, r in zip(Q, R, strict=True)]
-        return evidence(job, [Variant(one, options) for one in models])
+        return evidence(job, [Variant(one, options) for one in models], floor)
 
     if method.objection or not in_lanes(method):
         return each_built
@@ -71,22 +92,14 @@ def evidence_by_noise(job: Job, given: Variant) -> Callable[[Array, Array], Arra
     kept = prepared.Q is other.Q and prepared.R is other.R
     if not (kept and all(map(np.array_equal, flatten(start)[0], flatten(other_start)[0]))):
         return each_built
-    shared = _stacked([options]), _stacked([start])
+    shared = _stacked([options]), _first_state(job, [start])
 
-    def at_once(Q: Array, R: Array) -> Array:
-        if 2 * len(Q) * job.rows.t.shape[1] > _BLOCK_NUMBERS:
-            return each_built(Q, R)
-        small = len(Q) * job.rows.t.shape[1] * Q[0].size < _WORTH_THREADS
-        with portion(0, 1), in_one_thread() if small else nullcontext():
-            terms = _scan(job, {"Q": Q, "R": R}, *shared, whole=False).out
-        return np.full((2, len(Q)), np.nan) if terms is None else _summed(terms)
+    def at_once(Q: Array, R: Array, floor: float) -> Array:
+        reporter()(0.0)  # a short scan never reports, and a fit must be able to pause
+        with in_one_thread() if Q.size * job.rows.t.size < _WORTH_THREADS else nullcontext():
+            return _summed(job, _Lanes({"Q": Q, "R": R}, *shared), floor)
 
     return at_once
-
-
-def _summed(terms: tuple[Array, Array] | None) -> Array:
-    with np.errstate(all="ignore"):
-        return np.full((2, 1), np.nan) if terms is None else np.add.reduce(terms, axis=2)
 
 
 def each_pass(job: Job, variants: Sequence[Variant], use: Callable[[int, Pass], None]) -> None:
@@ -94,27 +107,28 @@ def each_pass(job: Job, variants: Sequence[Variant], use: Callable[[int, Pass], 
     runs, n = len(job.rows.y), len(job.model.x0)
 
     def split(block: list[int], ready: list[Variant]) -> None:
-        done = _side_by_side(job, ready, whole=True) if in_lanes(job.method) else None
+        done = _recorded(job, _side_by_side(job, ready)) if in_lanes(job.method) else None
         for k, number in enumerate(block):
             if done is None or done.out is None:
                 use(number, _alone(job, ready[k]))
             else:
                 use(number, _part(done, k * runs, (k + 1) * runs))
 
-    _in_blocks(job, variants, runs * (n * n + n + 3), split)
+    recorded = runs * job.rows.t.shape[1] * (n * n + n + 3)
+    _in_blocks(job, variants, max(1, _BLOCK_NUMBERS // recorded), split)
 
 
 def _in_blocks(
     job: Job,
     variants: Sequence[Variant],
-    width: int,
+    most: int,
     work: Callable[[list[int], list[Variant]], None],
 ) -> None:
-    """Give `work` the variants that the method accepts, in blocks that can share a scan."""
+    """Give `work` the variants that the method accepts, in blocks of `most` that share a scan."""
     method, count = job.method, len(variants)
     shapes = {flatten(v.options)[1] for v in variants if v.options is not variants[0].options}
     together = in_lanes(method) and shapes <= {flatten(variants[0].options)[1]}
-    size = max(1, _BLOCK_NUMBERS // (width * job.rows.t.shape[1])) if together else 1
+    size = most if together else 1
     for first in range(0, count, size):
         block = list(range(first, min(first + size, count)))
         with portion(first / count, (block[-1] + 1) / count):
@@ -133,25 +147,17 @@ def _alone(job: Job, variant: Variant) -> Pass:
     return (job.method.run or forward)(own)
 
 
-def _side_by_side(job: Job, variants: list[Variant], *, whole: bool) -> Scanned:
+def _side_by_side(job: Job, variants: list[Variant]) -> _Lanes:
     models, options = zip(*variants, strict=True)
     with np.errstate(all="ignore"):
-        starts = _stacked([job.method.start(*variant) for variant in variants])
+        starts = [job.method.start(*variant) for variant in variants]
     # Q always has the full run axis, so that equal variants still get a run each.
     numbers = _stacked(models)._asdict() | {"Q": np.array([model.Q for model in models])}
-    return _scan(job, numbers, _stacked(options), starts, whole=whole)
+    return _Lanes(numbers, _stacked(options), _first_state(job, starts))
 
 
-def _scan(job: Job, numbers: dict[str, Any], options: Any, starts: Any, *, whole: bool) -> Scanned:
-    """Variant k has the k-th block of runs. Unless `whole`, only the evidence is recorded."""
-    runs, rows = len(job.rows.y), job.rows
-    carry = (numbers, options, (starts, np.zeros((1, len(job.model.x0)))))
-    if runs > 1:
-        count = len(numbers["Q"])
-        carry = tree_map(lambda a: np.repeat(a, runs, axis=0) if len(a) > 1 else a, carry)
-        rows = tree_map(lambda a: np.concatenate([a] * count) if len(a) > 1 else a, rows)
-    fixed = (job.method, job.model, whole)
-    return scan(_step, fixed, carry, rows, traced=job.traced, dtype=job.dtype)
+def _first_state(job: Job, starts: list[Belief]) -> tuple[Belief, Array]:
+    return _stacked(starts), np.zeros((1, len(job.model.x0)))
 
 
 def _stacked(trees: Sequence[Any]) -> Any:
@@ -168,13 +174,38 @@ def _stacked(trees: Sequence[Any]) -> Any:
     return type(trees[0])(*fields)
 
 
-def _step(
-    fixed: tuple[Method, Model, bool], carry: tuple[dict[str, Any], Any, Any], row: Row
-) -> tuple[tuple[dict[str, Any], Any, Any], Any]:
-    (method, model, whole), (numbers, options, state) = fixed, carry
-    state, record = step((method, model._replace(**numbers), options, False), state, (row, 0.0))
-    out = record._replace(extras={}) if whole else (record.log_likelihood, record.dof)
-    return (numbers, options, state), out
+def _recorded(job: Job, lanes: _Lanes) -> Scanned:
+    """Variant k has the k-th block of runs."""
+    runs, rows, count = len(job.rows.y), job.rows, len(lanes.numbers["Q"])
+    if runs > 1:
+        lanes = tree_map(lambda a: np.repeat(a, runs, axis=0) if len(a) > 1 else a, lanes)
+        rows = tree_map(lambda a: np.concatenate([a] * count) if len(a) > 1 else a, rows)
+    return scan(_step, (job.method, job.model), lanes, rows, traced=job.traced, dtype=job.dtype)
+
+
+def _step(fixed: tuple[Method, Model], lanes: _Lanes, row: Row) -> tuple[_Lanes, Record]:
+    method, model = fixed[0], fixed[1]._replace(**lanes.numbers)
+    state, record = step((method, model, lanes.options, False), lanes.state, (row, 0.0))
+    return lanes._replace(state=state), record._replace(extras={})
+
+
+def _summed(job: Job, lanes: _Lanes, floor: float) -> Array:
+    fixed, start = (job.method, job.model, floor), (lanes, np.zeros((1, 3)))
+    done = scan(_add, fixed, start, job.rows, traced=job.traced, dtype=job.dtype)
+    total, excess, rank = done.carry[1].T
+    return np.array([total - excess, rank])
+
+
+def _add(
+    fixed: tuple[Method, Model, Number], carry: tuple[_Lanes, Array], row: Row
+) -> tuple[tuple[_Lanes, Array], tuple[()]]:
+    (method, model, floor), (lanes, (total, excess, rank)) = fixed, carry
+    lanes, record = _step((method, model), lanes, row)
+    # Kahan's sum, since a fit takes second differences of these totals.
+    term = record.log_likelihood - excess
+    new = total + term
+    require(new > floor, "the likelihood is hopeless")
+    return (lanes, np.array([new, new - total - term, rank + record.dof])), ()
 
 
 def _part(done: Scanned, first: int, last: int) -> Pass:

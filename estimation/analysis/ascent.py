@@ -24,11 +24,27 @@ _LONGEST_STEP, _LARGEST_THETA, _LEAST_CURVATURE = 4.0, 100.0, 1e-3
 _ROUNDS, _NEWTON_STEPS, _COARSE = 12, 40, 2.0
 
 
+class Quadratic(NamedTuple):
+    """The log-likelihood near a point, in θ of the variances that have a scale."""
+
+    theta: Vector
+    value: float
+    slope: Vector
+    curvature: Array
+
+    def about(self, theta: Vector) -> "Quadratic":
+        step = theta - self.theta
+        bent = self.curvature @ step
+        value = self.value + float((self.slope + bent / 2) @ step)
+        return Quadratic(theta, value, self.slope + bent, self.curvature)
+
+
 class Peak(NamedTuple):
     variances: Vector
     value: float
     scales: Vector  # the least change in each variance that matters; NaN if none does
     converged: bool
+    shape: Quadratic | None = None  # the last that a climb found
 
 
 def maximise(function: Function, start: Vector, typical: Vector, h: float) -> Peak:
@@ -40,7 +56,7 @@ def maximise(function: Function, start: Vector, typical: Vector, h: float) -> Pe
     for _ in range(_ROUNDS):
         if best.value == -np.inf:
             break
-        climbed = climb(function, best, ~np.isnan(best.scales), h, NEGLIGIBLE)
+        climbed = climb(function, best.variances, best.scales, h, NEGLIGIBLE)
         best = _search(function, climbed.variances, typical, settled=True)
         # A scale taken far from the top may have made the differences too coarse to find it.
         coarse = climbed.scales > _COARSE * np.hypot(best.scales, best.variances)
@@ -59,70 +75,79 @@ def _search(function: Function, start: Vector, typical: Vector, *, settled: bool
     ladders = np.hstack([start[:, None] * _NEAR, typical[:, None] * _FAR])
 
     def points(i: int) -> Array:
-        return np.where(np.arange(p) == i, ladders[i][:, None], variances)
+        found = np.repeat(variances[None], ladders.shape[1], axis=0)
+        found[:, i] = ladders[i]
+        return found
 
     ahead = function(np.concatenate([*map(points, range(p))])).reshape(p, -1) if settled else None
     for i in reversed(range(p)):  # R first: its size is the easier to see
-        rungs = ladders[i]
-        values = (
-            ahead[i] if ahead is not None and (variances == start).all() else function(points(i))
-        )
-        best = int(values.argmax()) if values.max() > values[0] + NEGLIGIBLE else 0
-        top = float(values[best])
-        if top == -np.inf or top - values.min() < NEGLIGIBLE:
+        rungs, values = ladders[i], function(points(i)) if ahead is None else ahead[i]
+        best = int(values.argmax())
+        best = best if values[best] > values[0] + NEGLIGIBLE else 0
+        top, lowest = float(values[best]), float(values.min())
+        if top == -np.inf or top - lowest < NEGLIGIBLE:
             continue
         if values[zero := len(_NEAR)] >= top - 1e-3 * NEGLIGIBLE:
             best = zero
+        if rungs[best] != start[i]:
+            ahead = None
         variances[i], top = rungs[best], float(values[best])
         # The nearest rung that is clearly worse, drawn in to where the loss would be one half.
         loss, distance = top - values, abs(rungs - rungs[best])
-        worse = np.flatnonzero((loss >= min(0.5, loss.max())) & (distance > 0))
+        (worse,) = ((loss >= min(0.5, top - lowest)) & (distance > 0)).nonzero()
         if len(worse):
             nearest = worse[distance[worse].argmin()]
-            scales[i] = distance[nearest] * np.clip(0.5 / max(loss[nearest], NEGLIGIBLE), 0.01, 1)
+            scales[i] = distance[nearest] * max(0.5 / max(loss[nearest], 0.5), 0.01)
     return Peak(variances, top, scales, False)
 
 
-def climb(function: Function, start: Peak, free: Array, h: float, tolerance: float) -> Peak:
-    """Newton's method in the `free` variances, until it gains less than `tolerance`."""
-    scales = start.scales[free]
-    if not len(scales):
-        return start._replace(converged=True)
+def climb(
+    function: Function, start: Vector, scales: Vector, h: float, tolerance: float, held: int = -1
+) -> Peak:
+    """Newton's method in the variances that have a scale, until it gains less than `tolerance`.
+
+    The one that is `held`, counted among those, stays as it is.
+    """
+    scaled = np.flatnonzero(~np.isnan(scales))
+    units, free, offsets = scales[scaled], np.arange(len(scaled)) != held, h * _stencil(len(scaled))
 
     def variances(thetas: Array) -> Array:
-        points = np.repeat(start.variances[None], len(thetas), axis=0)
-        points[:, free] = scales * np.sinh(thetas)
+        points = np.repeat(start[None], len(thetas), axis=0)
+        points[:, scaled] = units * np.sinh(thetas)
         return points
 
     def centred(theta: Vector) -> Vector:
         return np.maximum(theta, 1.5 * h)  # the differences must not reach below zero
 
-    theta, value = np.arcsinh(start.variances[free] / scales), start.value
-    offsets, around, converged = h * _stencil(len(theta)), None, False
+    def tried(trials: Array) -> tuple[Vector, Vector]:
+        """The values at these points and, in the same call, those about the first of them."""
+        values = function(variances(np.concatenate([trials, centred(trials[0]) + offsets])))
+        return values[: len(trials)], values[len(trials) :]
+
+    theta = np.arcsinh(start[scaled] / units)
+    (first,), around = tried(theta[None])
+    value, shape, converged = float(first), None, False
     for _ in range(_NEWTON_STEPS):
-        around = function(variances(centred(theta) + offsets)) if around is None else around
         if not np.isfinite(around).all():
             break
-        slope, curvature = _derivatives(around, len(theta), h)
-        step, promised = _newton_step(
-            theta, slope + curvature @ (theta - centred(theta)), curvature
-        )
+        shape = _quadratic(centred(theta), around, h).about(theta)
+        step, promised = newton_step(shape, free)
         if converged := promised < tolerance:
-            if abs(step).max() < h:  # within the differences, the quadratic needs no check
+            if abs(step).max(initial=0) < h:  # within the differences, the quadratic needs no check
                 theta, value = np.maximum(theta + step, 0), value + promised
             break
-        # The full step is usually taken, so the differences about it go in the same call.
         trials = (theta + _STRIDES[:, None] * step).clip(0, _LARGEST_THETA)
-        values = function(variances(np.concatenate([trials, centred(trials[0]) + offsets])))
-        gains = values[: len(trials)] - max(value, -1e300)
+        values, around = tried(trials)  # the full step is the first, and is usually taken
+        gains = values - max(value, -1e300)
         k = 0 if gains[0] >= 0.8 * gains.max() > 0 else int(gains.argmax())
         if gains[k] > 0:
             theta, value = trials[k], float(values[k])
-        around = None if k else values[len(trials) :]
         if converged := gains[k] < tolerance:
             break
-    moved = variances(theta[None])[0] if value > start.value else start.variances
-    return Peak(moved, value, start.scales, bool(converged))
+        if k:
+            around = function(variances(centred(theta) + offsets))
+    moved = variances(theta[None])[0] if value > first else start
+    return Peak(moved, value, scales, bool(converged), shape)
 
 
 @cache
@@ -137,18 +162,19 @@ def _stencil(p: int) -> Array:
     return np.concatenate([np.zeros((1, p)), axes, -axes, axes[i] + axes[j], -axes[i] - axes[j]])
 
 
-def _derivatives(values: Vector, p: int, h: float) -> tuple[Vector, Array]:
-    change = values[1:] - values[0]
-    up, down, pairs = change[:p], change[p : 2 * p], change[2 * p :].reshape(2, -1).sum(axis=0)
+def _quadratic(centre: Vector, values: Vector, h: float) -> Quadratic:
+    p, change = len(centre), values[1:] - values[0]
+    up, down, pairs = change[:p], change[p : 2 * p], change[2 * p :]
     bend, (i, j) = up + down, _pairs(p)
     curvature = np.diag(bend)
-    curvature[i, j] = curvature[j, i] = (pairs - bend[i] - bend[j]) / 2
-    return (up - down) / (2 * h), curvature / h**2
+    curvature[i, j] = curvature[j, i] = (pairs[: len(i)] + pairs[len(i) :] - bend[i] - bend[j]) / 2
+    return Quadratic(centre, float(values[0]), (up - down) / (2 * h), curvature / h**2)
 
 
-def _newton_step(theta: Vector, slope: Vector, curvature: Array) -> tuple[Vector, float]:
-    """The step to the top of the quadratic within θ ≥ 0, and the gain that it promises."""
-    step, moving = np.zeros(len(theta)), (theta > 0) | (slope > 0)
+def newton_step(shape: Quadratic, free: Array) -> tuple[Vector, float]:
+    """The step in the `free` axes to the top of the quadratic within θ ≥ 0, and what it gains."""
+    theta, _, slope, curvature = shape
+    step, moving = np.zeros(len(theta)), free & ((theta > 0) | (slope > 0))
     if not moving.any():
         return step, 0.0
     bends, directions = np.linalg.eigh(curvature[moving][:, moving])

@@ -11,14 +11,17 @@ from ..model.sensor import correlations
 from ..model.spec import matrix
 from ..runner import without_outliers
 from ..tracks import job_for
-from ..variants import Variant, evidence, evidence_by_noise
+from ..variants import Variant, evidence, evidence_by_noise, in_lanes
 from ..world import Sample
+
+_HOPELESS = 1e6  # a loss of log-likelihood for each measurement: each is over 1,000σ off
 
 
 class Likelihood:
     """Called with a row of variances for each point: Q's diagonal, then R's.
 
-    Correlations stay as they were. The value is −∞ where the filter fails or objects.
+    Correlations stay as they were. The value is −∞ where the filter fails or objects, and may be
+    so where it is hopelessly far below that of the start.
     Whatever the filter's gate rejects at its present settings is left out at every point.
     """
 
@@ -33,10 +36,10 @@ class Likelihood:
         self.start = np.append(matrix(spec.Q).diagonal(), model.R.diagonal())
         self.typical = self._typical()
         self._by_noise = evidence_by_noise(self._job, Variant(model, filter.options))
-        self.measured = np.count_nonzero(~np.isnan(self._job.rows.y))
+        self.measured = int(np.count_nonzero(~np.isnan(self._job.rows.y)))
 
     def __call__(self, variances: Array) -> Vector:
-        return self._possible(*self._by_noise(*self._matrices(variances)))
+        return self._possible(*self._by_noise(*self._matrices(variances), self._floor))
 
     def of(self, variants: list[Variant]) -> Vector:
         """The log-likelihood under any other settings of the same filter."""
@@ -45,27 +48,42 @@ class Likelihood:
 
     def _possible(self, values: Vector, ranks: Vector) -> Vector:
         """A singular S leaves measurements out of the sum, though it calls them impossible."""
-        needed = self._full_rank if (ranks < self.measured).any() else self.measured
-        return np.where((ranks >= needed) & np.isfinite(values), values, -np.inf)
+        full = ranks >= self.measured
+        if not full.any():
+            full = ranks >= self._full_rank
+        return np.where(full & np.isfinite(values), values, -np.inf)
 
     @cached_property
     def _full_rank(self) -> float:
-        """With every variance above zero. It falls short if measurements never arrive, say."""
-        positive = np.where(self.start > 0, self.start, self.typical)
-        with portion(1, 1):  # two points, for the kernel that has lanes
-            rank = self._by_noise(*self._matrices(np.array([positive, positive])))[1, 0]
+        """It falls short of `measured` if measurements never arrive, say."""
+        with portion(1, 1):
+            rank = self._at_start()[1]
         return float(self.measured if np.isnan(rank) else rank)
+
+    @cached_property
+    def _floor(self) -> float:
+        """Where to give up on a filter that has run wild, which only an integrator finds slow."""
+        if not (self.filter.model.equations.continuous and in_lanes(self.filter.method)):
+            return -np.inf
+        with portion(0, 0):
+            value = float(self._at_start()[0])
+        return -np.inf if np.isnan(value) else 2 * min(value, 0.0) - _HOPELESS * self.measured
+
+    def _at_start(self) -> Vector:
+        """The evidence with every variance above zero; twice, for the kernel that has lanes."""
+        positive = np.where(self.start > 0, self.start, self.typical)
+        return self._by_noise(*self._matrices(np.array([positive, positive])), -np.inf)[:, 0]
 
     def matrices(self, variances: Vector) -> tuple[Matrix, Matrix]:
         """Q and R as the experiment gives them."""
         Q, R = self._matrices(variances[None])
         return Q[0, : self._in_Q, : self._in_Q], R[0]
 
-    def _matrices(self, variances: Array) -> list[Array]:
-        of_Q = np.zeros((len(variances), len(self.filter.model.Q)))  # estimated parameters get none
-        of_Q[:, : self._in_Q] = variances[:, : self._in_Q]
-        parts = (of_Q, variances[:, self._in_Q :])
-        return [with_variances(C, part) for C, part in zip(self._correlations, parts, strict=True)]
+    def _matrices(self, variances: Array) -> tuple[Array, Array]:
+        (in_Q, in_R), count = self._correlations, self._in_Q
+        of_Q = np.zeros((len(variances), len(in_Q)))  # estimated parameters get none
+        of_Q[:, :count] = variances[:, :count]
+        return with_variances(in_Q, of_Q), with_variances(in_R, variances[:, count:])
 
     @np.errstate(over="ignore")
     def _typical(self) -> Vector:

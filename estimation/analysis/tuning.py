@@ -12,12 +12,12 @@ from ..experiment import Experiment, Filter
 from ..linalg import Matrix
 from ..result import first_sample
 from ..world import Sample
-from .ascent import Peak, climb, maximise
+from .ascent import maximise
 from .likelihood import Likelihood
+from .profile import Profile
 
-Z_95 = 1.959963984540054  # a 95% interval ends where the log-likelihood has fallen by z²/2
-_DOUBLINGS, _RESTARTS, _REACH = 8, 3, 30.0
-_FINE, _CLEARLY_HIGHER = 1e-3, 0.01  # in θ, and in log-likelihood
+_RESTARTS = 3
+_CLEARLY_HIGHER = 0.01  # in log-likelihood
 
 
 class Variance(NamedTuple):
@@ -81,8 +81,8 @@ def fit(filter: Filter, sample: Sample, *, intervals: bool = True) -> Fit:
         if peak.value == -np.inf:
             why = filter.objection or "it fails at every Q and R that was tried"
             raise InputError("filters", f"{filter.label} cannot be fitted: {why}")
-        profile, ends = _Profile(likelihood, peak, h), np.full(2 * count, np.nan)
-        for k in range(2 * count * intervals):
+        profile, ends = Profile(likelihood, peak, h), np.full(2 * count, np.nan)
+        for k in range(2 * count if intervals else 0):
             with portion(k / (2 * count), k / (2 * count)):
                 ends[k] = profile.end(k // 2, (-1, 1)[k % 2])
         if profile.highest.value < peak.value + _CLEARLY_HIGHER or filter.method.random:
@@ -107,48 +107,3 @@ def _checked(filter: Filter, sample: Sample) -> Likelihood:
     if not likelihood.measured:
         raise InputError("data", "there is no measurement to fit Q and R to")
     return likelihood
-
-
-class _Profile:
-    """The likelihood of one variance, with the others at their best for each value of it."""
-
-    def __init__(self, likelihood: Likelihood, peak: Peak, h: float) -> None:
-        self.likelihood, self.peak, self.h = likelihood, peak, h
-        self.highest = peak  # a profile may come upon a higher hill
-
-    def end(self, i: int, side: int) -> float:
-        """Where the interval of variance i ends, below (−1) or above (1) the peak."""
-        from scipy.optimize import brentq
-
-        scale, never = self.peak.scales[i], 0.0 if side < 0 else np.inf
-        if np.isnan(scale):
-            return never
-        centre = float(np.arcsinh(self.peak.variances[i] / scale))
-        known = {centre: self.peak}
-
-        def excess(theta: float) -> float:
-            """Nearly linear in θ, and zero at the interval's end."""
-            if theta not in known:
-                inside = [t for t in known if side * t < side * theta and known[t].value > -np.inf]
-                nearest = known[max(inside, key=lambda t: side * t)]
-                known[theta] = self._at(i, scale * np.sinh(theta), nearest)
-            loss = self.peak.value - known[theta].value
-            return float(np.sqrt(2 * np.clip(loss, 0, 50))) - Z_95
-
-        inner, stride = centre, 0.5
-        for _ in range(_DOUBLINGS):
-            outer = float(np.clip(inner + side * stride, 0, centre + _REACH))
-            if excess(outer) > 0:
-                root = brentq(excess, inner, outer, xtol=_FINE, disp=False)
-                # A method may object to zero itself, and yet fit all the way down to it.
-                return 0.0 if side < 0 and root < 2 * _FINE else float(scale * np.sinh(root))
-            inner, stride = outer, 2 * stride
-        return never
-
-    def _at(self, i: int, variance: float, near: Peak) -> Peak:
-        point, free = near.variances.copy(), ~np.isnan(near.scales)
-        point[i], free[i] = variance, False
-        start = Peak(point, float(self.likelihood(np.array([point, point]))[0]), near.scales, False)
-        found = climb(self.likelihood, start, free, self.h, 1e-3)
-        self.highest = max(self.highest, found, key=lambda peak: peak.value)
-        return found

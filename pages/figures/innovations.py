@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from estimation.analysis.innovations import Channel, Diagnosis, normal_quantiles
-from estimation.analysis.tuning import Z_95
+from estimation.analysis.profile import Z_95
 from estimation.analysis.verdict import Verdict
 from estimation.model.spec import ModelSpec
 

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from estimation.analysis.profile import Z_95
 from estimation.analysis.sweep import Swept, likelihood_map, sweep
-from estimation.analysis.tuning import Z_95, Fit
+from estimation.analysis.tuning import Fit
 from estimation.compiler import Array
 from estimation.variants import in_lanes
 

@@ -51,6 +51,24 @@ def test_the_peak_and_the_intervals_are_those_of_the_joint_density(n):
             assert loss == pytest.approx(DROP, abs=0.01) if end else loss < DROP
 
 
+def test_a_narrow_interval_is_that_of_the_closed_form():
+    """With the state known, the loss at R is n/2 (R̂/R − 1 + log R/R̂)."""
+    y = np.random.default_rng(0).normal(size=20_000)
+    R = tune(small.experiment("kf", y, dynamics=["0"], measurements={"y": "0*x"})).variances[1]
+    ratios = np.mean(y**2) / np.array([R.low, R.high])
+    assert_allclose(len(y) / 2 * (ratios - 1 - np.log(ratios)), DROP, atol=1e-3)
+
+
+@pytest.mark.parametrize("start", [1.0, 1e-9])
+def test_a_hopeless_point_is_given_up_unless_the_start_is_as_bad(start):
+    keys = {"time": "continuous", "dynamics": ["0"], "Q": [start], "R": [start]}
+    experiment = small.experiment("kf", walk(), **keys)
+    likelihood = Likelihood(experiment.resolved_filters[0], estimation.sample(experiment))
+    good, bad = likelihood(np.array([[1, 2], [1e-9, 1e-9]]))
+    assert np.isfinite(good)
+    assert bad == -np.inf if start == 1 else -np.inf < bad < -1e9
+
+
 def test_the_intervals_hold_the_truth_about_95_percent_of_the_time():
     experiment = estimation.create("random-walk", schedule={"steps": 150})
     held = []
