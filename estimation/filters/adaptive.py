@@ -5,12 +5,23 @@ look ahead, so it takes one step of Fisher scoring at each measurement, on a lik
 residuals fade. With no memory (rate 1), its first step is (8.110).
 """
 
+from functools import reduce
 from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from ..compiler import Number, maximum, minimum, where
-from ..linalg import Matrix, Vector, cholesky, divide, identity, solve_lower, solve_spd, transformed
+from ..compiler import Number, maximum, minimum, sqrt, where
+from ..linalg import (
+    Matrix,
+    Vector,
+    cholesky,
+    divide,
+    identity,
+    ldl,
+    solve_lower,
+    solve_spd,
+    transformed,
+)
 from ..method import Card, Extra, Family, Innovation, Method
 from ..model import Model, Motion, Sensor
 from ..options import Option
@@ -90,10 +101,32 @@ def evidence(
     return dy @ z + dS @ excess / 2, dy @ dy.T + dS @ dS.T / 2
 
 
-def adapted(belief: Adaptive, gradient: Vector, information: Matrix) -> Adaptive:
-    """One scoring step, within q ≥ 0. ρ at most halves or doubles, which keeps it positive."""
+def demanded(belief: Adaptive, H: Matrix, R: Matrix, residual: Vector) -> Number:
+    """The q of (8.110) for the measurements that have no noise; 0 if there are none.
+
+    At q = 0 their variance may be zero, and the likelihood then has no slope to climb.
+    """
+    L, noise = ldl(R)
+    H, residual = solve_lower(L, H), solve_lower(L, residual)
+    rest, D = (transformed(H, P).diagonal() for P in (belief.rest, belief.levels[0].dP))
+    each = [where(noise[i] > 0, 0.0, divide(r * r - rest[i], D[i])) for i, r in enumerate(residual)]
+    return reduce(maximum, each, 0.0)
+
+
+def remembered(belief: Adaptive, measurements: int) -> Matrix:
+    """The information so far, cut to what it can be at the present q: about 1/q² a measurement.
+
+    Gathered near q = 0 with a fine sensor it is far more, and would hold q still for long after.
+    """
+    excess = belief.information[0, 0] * belief.levels[0].value ** 2 / measurements
+    scale = np.array([1 / sqrt(maximum(excess, 1.0)), 1.0][: len(belief.levels)])
+    return np.asarray(belief.information * np.outer(scale, scale))
+
+
+def adapted(belief: Adaptive, gradient: Vector, information: Matrix, least: Number) -> Adaptive:
+    """One scoring step, within q ≥ least. ρ at most halves or doubles, which keeps it positive."""
     q, *others = belief.levels
-    change = maximum(-q.value, solve_spd(information, gradient)[0])
+    change = maximum(least - q.value, solve_spd(information, gradient)[0])
     levels = [q._replace(value=q.value + change)]
     for rho in others:
         best = rho.value + divide(gradient[1] - information[1, 0] * change, information[1, 1])
@@ -111,7 +144,8 @@ def update(belief: Adaptive, sensor: Sensor, options: Options) -> tuple[Adaptive
     predicted = transformed(H, belief.P) + R * belief.rho
     gradient, information = evidence(belief.levels, noises, H, predicted, residual)
     rate = where(sensor.count > 0, options.rate, 0.0)
-    belief = adapted(belief, gradient * rate, belief.information * (1 - rate) + information * rate)
+    information = remembered(belief, len(R)) * (1 - rate) + information * rate
+    belief = adapted(belief, gradient * rate, information, demanded(belief, H, R, residual) * rate)
 
     S, K = gain(belief.P, H, R * belief.rho)
     A, weighted = identity(len(x)) - K @ H, solve_spd(S, residual)
@@ -149,7 +183,9 @@ METHODS = [
             "An EKF that scales its process noise by the factor q that makes the recent residuals "
             "most probable, and optionally R by a factor ρ. Residuals that are too large, or keep "
             "one sign, raise q and reopen the gain. If Q is zero, qI is used. This is a recursive "
-            "form of the book's estimator; D is the P that noise with q = 1 would have left.",
+            "form of the book's estimator; D is the P that noise with q = 1 would have left. J is "
+            "at most 1/q² for each measurement, and q stays above 0 while one with no noise "
+            "has a residual that nothing else explains.",
             (
                 r"P^- = P^-_{q=0} + qD,\quad \ell = \log N(r;\,0,\,HP^-H^T + \rho R)",
                 r"J \leftarrow (1 - w)J + w\,E[(\partial\ell/\partial q)^2],\quad w = \text{rate}",

@@ -64,3 +64,17 @@ def test_finds_the_true_noise_of_a_tracked_vehicle(Q, R, adapt_R):
     assert not track.failures
     for key, truth in (("Q", 0.5), ("R", 4)):
         assert_allclose(track.record.extras[key][:, 3000:].mean(), truth, rtol=0.05)
+
+
+@pytest.mark.parametrize("R", [0, 1e-8])
+@pytest.mark.parametrize("Q", [0, 50])
+def test_a_fine_sensor_does_not_stall_it(Q, R):
+    """The first residual, small beside P0, takes q to 0 in about half the runs."""
+    model = small.experiment("adaptive", [0], Q=[0.5], R=[R]).document()["model"]
+    experiment = estimation.create(
+        model=model, assumed={"Q": [Q]}, schedule={"steps": 400}, filters=["adaptive"]
+    )
+    sample = estimation.sample(experiment, range(20))
+    record = estimation.track(experiment.resolved_filters[0], sample).record
+    assert_allclose(record.x, sample.truth, atol=1e-3)
+    assert_allclose(record.extras["Q"][:, 200:].mean(axis=1), 0.5, rtol=0.4)
