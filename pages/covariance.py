@@ -3,8 +3,6 @@
 from math import inf
 from typing import Any
 
-import numpy as np
-
 from estimation import Experiment, InputError
 from estimation.analysis.linearised import Linearised, linearise
 from estimation.analysis.sensitivity import objection
@@ -15,6 +13,7 @@ from .figures.covariance.board import Board, believed, shown_states, state_names
 from .figures.covariance.cards import card
 from .figures.sheet import blank
 from .shared import compute
+from .shared.choices import states_choice
 from .shared.controls import Choice, Item, Number, Numbers, Write, at
 from .shared.kept import Kept, Pace
 from .shared.notes import notes
@@ -58,8 +57,7 @@ def toolbar(visit: Visit) -> list[Item]:
         items.append(tabs("start", "True start", settings.start, starts))
     names = [(name, title(spec, name)) for name in state_names(spec)]
     if len(names) > 3 or len(names) > len(shown_states(experiment)):
-        write = at("view", "states")
-        items.append(Choice("states", "States", shown_states(experiment), write, names, "many"))
+        items.append(states_choice(shown_states(experiment), names))
     return items
 
 
@@ -103,14 +101,12 @@ def screen(visit: Visit) -> Screen:
 
     about, found = done
     board = Board(visit, about)
-    with np.errstate(all="ignore"):
-        _VIEWS[plot][1].draw(board, found)
-        figure = board.sheet.figure()
+    _VIEWS[plot][1].draw(board, found)
     board.remarks += _caveats(experiment, about)
     summary, texts = board.summary()
     if about.cut:
         texts["warning"] = f"The analysis ends at t = {short(about.cut.t, 6)}: {about.cut.reason}."
-    return Screen(figure, summary, notes=below, texts=texts | symbols)
+    return Screen(board.sheet.figure(), summary, notes=below, texts=texts | symbols)
 
 
 def _caveats(experiment: Experiment, about: Linearised) -> list[str]:

@@ -9,9 +9,10 @@ from estimation.analysis.bound import Bound
 from estimation.layers import Document
 
 from .figures import study as figures
-from .figures.run_view import RANGES, RunView, quantities, shown_quantities
+from .figures.run_view import RunView, quantities, shown_quantities
 from .figures.sheet import blank
 from .shared import compute, studies
+from .shared.choices import range_choice, states_choice
 from .shared.controls import Choice, Group, Item, Number, at
 from .shared.panel import true_start
 from .shared.study_table import table
@@ -92,10 +93,10 @@ def toolbar(visit: Visit) -> list[Item]:
         write = at("view", "study", "rank")
         items.append(Choice("study.rank", "Rank by", ranked_by(experiment), write, names, "menu"))
     if view.study.plot in ("bias", "percentiles", "consistency"):
-        items.append(Choice("range", "Range", view.range, at("view", "range"), RANGES))
+        items.append(range_choice(experiment))
     if view.study.plot in ("rms", "bias", "percentiles") and (len(names) > 3 or view.states):
         shown = [name for name in shown_quantities(experiment) if name in dict(names)]
-        items.append(Choice("states", "States", shown, at("view", "states"), names, "many"))
+        items.append(states_choice(shown, names))
     return items
 
 

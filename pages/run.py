@@ -1,12 +1,13 @@
 """Run: how do these filters do on this run?"""
 
-from estimation import Experiment, InputError, limits
+from estimation import Experiment
 from estimation.layers import Document
 
 from .figures import over_time, particular
-from .figures.run_view import RANGES, RunView, quantities, shown_quantities
+from .figures.run_view import RunView, quantities, shown_quantities
 from .shared import compute, player
 from .shared.changes import changes
+from .shared.choices import range_choice, states_choice
 from .shared.controls import Choice, Item, at
 from .shared.notes import notes
 from .shared.scoreboard import lock_outs, scoreboard
@@ -57,12 +58,6 @@ def _player(experiment: Experiment) -> player.Player:
     )
 
 
-def _choose_states(document: Document, names: list[str]) -> None:
-    if len(names) > limits.PLOTTED_STATES:
-        raise InputError("", f"at most {limits.PLOTTED_STATES} can be plotted at once")
-    at("view", "states")(document, names)
-
-
 def toolbar(visit: Visit) -> list[Item]:
     experiment = visit.experiment
     view, plot = experiment.view, _plot(experiment)
@@ -73,21 +68,20 @@ def toolbar(visit: Visit) -> list[Item]:
         Choice("sigmas", "Band", view.sigmas, at("view", "sigmas"), bands),
     ]
     if plot not in _WITHOUT_RANGE:
-        items.append(Choice("range", "Range", view.range, at("view", "range"), RANGES))
+        items.append(range_choice(experiment))
     names = list(quantities(experiment).items())
     if plot == "plane" and len(names) > 2:
         pair = particular.plane_names(experiment)
 
         def axis(i: int) -> Item:
-            def write(document: dict[str, object], name: str) -> None:
+            def write(document: Document, name: str) -> None:
                 at("view", "plane")(document, [name, pair[1]] if i == 0 else [pair[0], name])
 
             return Choice(f"plane.{i}", ("Across", "Up")[i], pair[i], write, names, "menu")
 
         items += [axis(0), axis(1)]
     elif len(names) > 3 or view.states:
-        shown = shown_quantities(experiment)
-        items.append(Choice("states", "States", shown, _choose_states, names, "many"))
+        items.append(states_choice(shown_quantities(experiment), names))
     return [*items, _player(experiment)]
 
 

@@ -161,8 +161,7 @@ def screen(visit: Visit) -> Screen:
     frame = (experiment.scenario, experiment.preset, filter.label, row, updated, names, j)
     sheet = Sheet(request, frame)
     truth = [world.truths[name][0, row] if name in world.truths else np.nan for name in names]
-    with np.errstate(all="ignore"):
-        StepFigure(done, found, updated, states).draw(sheet, unmoved, j, truth)
+    StepFigure(done, found, updated, states).draw(sheet, unmoved, j, truth)
     texts |= numbers(done, found, states)
     texts["step.pending"] = "" if updated else ": step forward to take the measurement"
     texts["hint"] = _verdict(filter, found, states[0], j if updated else None)

@@ -14,6 +14,7 @@ from estimation.model.spec import ModelSpec
 from estimation.result import Outcome
 from estimation.tracks import Track
 
+from ..shared.choices import chosen_states
 from ..shared.compute import SPARSE, Entry, World
 from ..shared.styles import Style
 from ..shared.visit import Visit
@@ -22,7 +23,6 @@ from . import ranges
 from .panel import Panel
 from .sheet import Sheet
 
-RANGES = [("converged", "Converged"), ("all", "All"), ("symlog", "Log")]
 _SHOWN_AT_FIRST = 6
 
 
@@ -39,8 +39,7 @@ def quantities(experiment: Experiment) -> dict[str, str]:
 
 def shown_quantities(experiment: Experiment) -> list[str]:
     known = list(quantities(experiment))
-    chosen = [name for name in dict.fromkeys(experiment.view.states) if name in known]
-    return chosen or known[:_SHOWN_AT_FIRST]
+    return chosen_states(experiment, known) or known[:_SHOWN_AT_FIRST]
 
 
 class Drawn(NamedTuple):

@@ -67,3 +67,8 @@ def test_refuses_bad_multiples_of_P0(text):
 def test_says_why_a_view_does_not_apply():
     assert "arrive late" in reply("tracking&preset=late", "sensitivity")["texts"]["hint"]
     assert "too many" in reply("tracking&schedule.steps=50000")["texts"]["hint"]
+
+
+def test_a_state_that_is_named_twice_is_drawn_once():
+    twice = reply('random-walk&view.states=["x","x"]')
+    assert twice["figure"]["data"] == reply("random-walk")["figure"]["data"]

@@ -135,9 +135,10 @@ def test_every_panel_keeps_its_axes_when_no_filter_is_ticked():
     assert {trace["yaxis"] for trace in figure["data"]} == {"y", "y2"}
 
 
-def test_too_many_states_are_refused_in_plain_words():
+@pytest.mark.parametrize("path", ["/", "/monte-carlo", "/covariance"])
+def test_too_many_states_are_refused_in_plain_words(path):
     names = list(Experiment.resolve(link.decode("scenario=zonal-waves")).model.states)
-    reply = ask("/", "scenario=zonal-waves", {"states": names})
+    reply = ask(path, "scenario=zonal-waves&runs=2", {"states": names})
     assert reply["problems"]["states"] == "At most 12 can be plotted at once."
 
 

@@ -11,6 +11,7 @@ from estimation.compiler import Array
 from estimation.linalg import deviations
 from estimation.model.spec import ModelSpec
 
+from ...shared.choices import chosen_states
 from ...shared.controls import live
 from ...shared.panel import target
 from ...shared.styles import Style
@@ -20,7 +21,7 @@ from .. import ranges
 from ..panel import Panel, literal
 from ..sheet import Sheet
 
-_SHOWN_AT_FIRST, _FEW_ROWS = 4, 30
+_FEW_ROWS = 30  # up to this many, each gets a dot
 
 
 def believed(experiment: Experiment) -> ModelSpec:
@@ -35,8 +36,7 @@ def state_names(spec: ModelSpec) -> list[str]:
 
 def shown_states(experiment: Experiment) -> list[str]:
     known = state_names(believed(experiment))
-    chosen = [name for name in experiment.view.states if name in known]
-    return chosen or known[: _SHOWN_AT_FIRST - (len(known) > _SHOWN_AT_FIRST)]
+    return chosen_states(experiment, known) or (known if len(known) <= 4 else known[:3])
 
 
 class Board:
@@ -54,9 +54,6 @@ class Board:
 
     def when(self, row: int) -> str:
         return f"t = {short(float(self.t[row]), 6)} {self.spec.units.get('t', '')}".strip()
-
-    def named(self, name: str) -> str:
-        return with_unit(title(self.spec, name), self.spec.units.get(name))
 
     def panel(
         self, y_title: str, across: list[float], row: int, rows: int = 0, **keys: Any
@@ -89,7 +86,7 @@ class Board:
         """The table and the remarks under it, and their live texts."""
         columns, names = self.columns, list(self.rows)
         texts = {f"cell.{n}.{j}": c for n, row in self.rows.items() for j, c in enumerate(row)}
-        heads = [self.named(name) for name in names]
+        heads = [axis_title(self.spec, name) for name in names]
 
         def row(name: str, head: str) -> Any:
             cells = [live(f"cell.{name}.{j}", "", html.Td) for j in range(len(columns) - 1)]
