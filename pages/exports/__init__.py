@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import flask
 
-from ..shared.routes import as_json, asked
+from ..shared.routes import as_json, asked, awaited
 from ..shared.update import opened
 from ..shared.visit import Page
 from .report import report
@@ -20,5 +20,6 @@ def attach(server: flask.Flask, pages: Mapping[str, Page]) -> None:
     @server.post("/_download/script.py")
     def _script() -> flask.Response:
         request = asked()
-        text = page_script(pages.get(request.path, pages["/"]), opened(request.query))
+        page, experiment = pages.get(request.path, pages["/"]), opened(request.query)
+        text = awaited(lambda: page_script(page, experiment))
         return flask.Response(text, mimetype="text/x-python")

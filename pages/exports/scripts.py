@@ -7,6 +7,7 @@ from estimation.script import SCORES, script
 
 from .. import density, monte_carlo, step
 from ..figures.covariance import riccati, sensitivity
+from ..shared.compute import applicable
 from ..shared.panel import target
 from ..shared.studies import wanted_runs
 from ..shared.visit import Page
@@ -29,12 +30,7 @@ def page_script(page: Page, experiment: Experiment) -> str:
     """A page with no calls of its own, or one that does not apply, gets the Run page's."""
     calls = None if page.reason(experiment) else _CALLS.get(page.path)
     if calls not in (_step, _covariance, _tune):  # which name a filter by its place
-        pairs = zip(
-            experiment.document().get("filters", []), experiment.resolved_filters, strict=True
-        )
-        if any(filter.objection for filter in experiment.resolved_filters):
-            usable = [spec | {"label": f.label} for spec, f in pairs if not f.objection]
-            experiment = experiment.changed(filters=usable)
+        experiment = applicable(experiment)
     runs = wanted_runs(experiment) if calls is _study else 1
     analysis = calls(experiment) if calls else SCORES
     return script(

@@ -84,6 +84,13 @@ def check(experiment: Experiment) -> None:
             window(Sample(experiment, range(1), scheduled(experiment), np.empty(0)))
 
 
+def applicable(experiment: Experiment) -> Experiment:
+    """Without the filters that do not apply, which the library refuses. Labels stay."""
+    pairs = zip(experiment.document().get("filters", []), experiment.resolved_filters, strict=True)
+    specs = [spec | {"label": filter.label} for spec, filter in pairs if not filter.objection]
+    return experiment.changed(filters=specs) if len(specs) < len(experiment.filters) else experiment
+
+
 @dataclass
 class Entry:
     """One filter on a page. It has an outcome, or else a `status` that says why not."""

@@ -1,6 +1,7 @@
 """The addresses that the browser posts to."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from time import monotonic
 from typing import Any
 
@@ -10,9 +11,10 @@ import orjson
 from estimation import InputError, export, limits, run
 
 from . import uploads
-from .compute import digest
+from .compute import applicable, digest
 from .kept import Kept
 from .opening import open_data, open_experiment
+from .slow import UnfinishedError
 from .update import from_link, opened, sentence, update
 from .visit import Page, Request
 
@@ -33,19 +35,15 @@ def attach(server: flask.Flask, pages: Mapping[str, Page]) -> None:
             return flask.Response(experiment.to_toml(), mimetype="application/toml")
         if name not in ("results.csv", "full.csv"):
             flask.abort(404)
-        pairs = zip(
-            experiment.document().get("filters", []), experiment.resolved_filters, strict=True
-        )
-        drawn = [spec | {"label": filter.label} for spec, filter in pairs if not filter.objection]
-        shown = experiment.changed(runs=1, filters=drawn)
+        shown = applicable(experiment).changed(runs=1)
 
         def written() -> str:
             result = run(shown)
             return export.to_csv(result.full_frame() if name == "full.csv" else result.frame())
 
-        return flask.Response(
-            _awaited((name, shown.model_dump_json()), written), mimetype="text/csv"
-        )
+        key = digest((name, shown.model_dump_json()))
+        text = awaited(lambda: _downloads.obtain(key, written)[0])
+        return flask.Response(text, mimetype="text/csv")
 
     @server.post("/_open/<any(data, experiment):kind>")
     def _open(kind: str) -> flask.Response:
@@ -78,13 +76,14 @@ def attach(server: flask.Flask, pages: Mapping[str, Page]) -> None:
         return flask.Response(str(error), 400, mimetype="text/plain")
 
 
-def _awaited(key: Any, write: Callable[[], str]) -> str:
+def awaited(attempt: Callable[[], str | None]) -> str:
     """A download is one request, so it waits for as long as the browser does."""
     gone = flask.request.environ.get("waitress.client_disconnected", lambda: False)
     deadline = monotonic() + limits.DOWNLOAD_SECONDS
     while monotonic() < deadline and not gone():
-        if (text := _downloads.obtain(digest(key), write)[0]) is not None:
-            return text
+        with suppress(UnfinishedError):
+            if (text := attempt()) is not None:
+                return text
     raise InputError("", "this takes too long here; save the experiment and use `filterlab run`")
 
 

@@ -65,7 +65,7 @@ def progress(visit: Visit) -> Progress:
 
     if stage is None or stage.study.runs < runs:
         study = stage.study if stage else None
-        study = study or _begun.obtain(key, lambda: begin(_applicable(experiment, runs)))[0]
+        study = study or _begun.obtain(key, partial(_begin, experiment, runs))[0]
         if study is None:
             return Progress(None, wanted, switch, switch not in request.opened, request.work)
         held = _unpacked(request.work, key, study)
@@ -82,10 +82,8 @@ def progress(visit: Visit) -> Progress:
     return Progress(stage, wanted, switch, running, work)
 
 
-def _applicable(experiment: Experiment, runs: int) -> Experiment:
-    pairs = zip(experiment.document()["filters"], experiment.resolved_filters, strict=True)
-    specs = [spec | {"label": filter.label} for spec, filter in pairs if not filter.objection]
-    return experiment.changed(runs=runs, filters=specs)
+def _begin(experiment: Experiment, runs: int) -> Study:
+    return begin(compute.applicable(experiment).changed(runs=runs))
 
 
 def _advanced(line: str, study: Study) -> Stage:

@@ -105,7 +105,8 @@ def test_meanwhile_the_panel_works_and_an_edit_of_the_toolbar_waits():
     assert "holds no measurement" in ask("/", f"{STIFF}&scoring.start=1e9")["texts"]["notice"]
 
 
-def test_a_download_that_takes_too_long_says_so(monkeypatch):
+@pytest.mark.parametrize("name", ["results.csv", "script.py"])
+def test_a_download_that_takes_too_long_says_so(monkeypatch, name):
     monkeypatch.setattr(limits, "DOWNLOAD_SECONDS", 0.1)
-    reply = server.test_client().post("/_download/results.csv", json={"query": STIFF})
+    reply = server.test_client().post(f"/_download/{name}", json={"path": "/step", "query": STIFF})
     assert (reply.status_code, "filterlab run" in reply.text) == (400, True)
