@@ -14,7 +14,7 @@ from .figures.run_view import RunView
 from .figures.sheet import blank
 from .shared import compute
 from .shared.controls import Button, Choice, Fixed, Group, Item, data, note
-from .shared.scoreboard import failure, lock_outs
+from .shared.scoreboard import lock_outs
 from .shared.update import sentence
 from .shared.visit import Page, Region, Screen, Visit
 from .shared.words import short
@@ -148,8 +148,8 @@ def _draw(visit: Visit, shown: Screen) -> None:
     if experiment.data:
         said = [f"The data run from t = {short(float(t[0]), 10)} to {short(float(t[-1]), 10)}."]
     for entry in entries[:2]:
-        if why := failure(entry) or entry.status:
-            said.append(f"{entry.filter.label}: {why}")
+        if entry.status:
+            said.append(f"{entry.filter.label}: {entry.status}")
         elif entry.outcome and not entry.outcome.lock_out:
             said.append(entry.outcome.gate_verdict(view.t))
     if experiment.data and experiment.data.upload and not any(said[1:]):

@@ -28,7 +28,7 @@ from .shared.notes import notes
 from .shared.scoreboard import swatch
 from .shared.styles import Style, nth, styles
 from .shared.visit import Page, Region, Screen, Visit
-from .shared.words import short, title
+from .shared.words import failed, short, title
 
 _MOST_SLICES, _PATHS = 120, 12
 _CALCULI = {"ito": "Itô", "stratonovich": "Stratonovich"}
@@ -72,11 +72,8 @@ def objection(experiment: Experiment) -> str | None:
 
 
 def setting_of(experiment: Experiment) -> Setting:
-    view, exact, world = (
-        experiment.view.density,
-        exact_filter(experiment),
-        compute.world(experiment),
-    )
+    view = experiment.view.density
+    exact, world = exact_filter(experiment), compute.world(experiment)
     if view.alone:
         world = world._replace(key=f"{world.key} alone", sample=without_measurements(world.sample))
     states, count = exact.model.equations.states, len(world.sample.timeline.t)
@@ -147,9 +144,7 @@ def _scene(setting: Setting, filters: list[tuple[Filter, Style]], runs: list[Den
     compared = []
     for (filter, style), run in zip(filters, runs, strict=True):
         apart = {k: distance(s, right[k]) for k, s in run.slices.items() if k in right}
-        failed = run.track.failures.get(0)
-        failure = f"Failed at t = {short(failed.t, 6)}: {failed.reason}." if failed else ""
-        compared.append(Compared(filter.label, style, run.slices, apart, failure))
+        compared.append(Compared(filter.label, style, run.slices, apart, failed(run.track)))
 
     states, unknown = exact.model.equations.states, np.full(sample.y.shape[:2], np.nan)
     truth = np.column_stack([setting.world.truths.get(name, unknown)[0] for name in states])

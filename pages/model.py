@@ -22,7 +22,6 @@ from .figures.sheet import blank
 from .shared import compute, origin
 from .shared.controls import Button, Choice, Item, at
 from .shared.notes import mathematics
-from .shared.scoreboard import failure
 from .shared.slow import UnfinishedError
 from .shared.update import sentence
 from .shared.visit import Page, Region, Screen, Visit
@@ -177,7 +176,7 @@ def _verdict(editing: Editing, world: compute.World, entries: list[compute.Entry
         said.append(f"It reads {', '.join(pairs[:4])}{', …' if pairs[4:] else '.'}")
     for lost in world.sample.blown_up.values():
         said.append(blown_up(lost))
-    stopped = [f"{e.filter.label}: {why}" for e in entries if (why := failure(e) or e.status)]
+    stopped = [f"{entry.filter.label}: {entry.status}" for entry in entries if entry.status]
     if not equations.linear and any(e.filter.method.id == "kf" for e in entries):
         said.append("KF keeps its tangent at x₀; tick EKF to follow the curve.")
     return " ".join(said + stopped[:1])

@@ -9,10 +9,8 @@ import estimation
 from estimation import InputError
 from estimation.catalogue import METHODS
 from estimation.own import registered
-from pages import PAGES
-from pages.shared.update import update
-from pages.shared.visit import Request
 from tests.support.browser import ROOT
+from tests.support.visits import finished
 
 EXAMPLE = ROOT / "examples" / "own_estimator.py"
 
@@ -79,9 +77,7 @@ def test_a_faulty_estimator_fails_alone_and_says_where(step, words):
     estimation.register("mine", update=step)
     kf, mine = records("kf", "mine")
     assert words in mine.failures[0].reason and not kf.failures
-    texts = {"status.1": "Running"}
-    while texts["status.1"].startswith("Running"):
-        texts = update(Request(query="scenario=falling-body&filters=kf,mine"), PAGES)["texts"]
+    texts = finished("/", "scenario=falling-body&filters=kf,mine")["texts"]
     assert "Failed at t = 1" in texts["status.1"]
 
 

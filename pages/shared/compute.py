@@ -22,6 +22,7 @@ from . import slow
 from .kept import Kept, Pace
 from .styles import Style, styles
 from .visit import Visit
+from .words import failed
 
 SPARSE = 150  # up to this many rows, plots show what happens inside each gap
 _POINTS_IN_A_GAP = 5
@@ -93,13 +94,18 @@ def applicable(experiment: Experiment) -> Experiment:
 
 @dataclass
 class Entry:
-    """One filter on a page. It has an outcome, or else a `status` that says why not."""
+    """One filter on a page. Without an outcome, it has a sentence that says why."""
 
     filter: Filter
     style: Style
     outcome: Outcome | None = None
-    status: str = ""
+    trouble: str = ""  # it does not apply, or its run has failed
+    waiting: str = ""
     progress: float | None = None
+
+    @property
+    def status(self) -> str:
+        return self.trouble or self.waiting
 
 
 def entries(visit: Visit) -> list[Entry]:
@@ -109,13 +115,15 @@ def entries(visit: Visit) -> list[Entry]:
     paces = [pace_of(filter, here, dragging) for filter in filters]
     for entry, pace in sorted(zip(found, paces, strict=True), key=lambda p: _tracks.expected(p[1])):
         if objection := entry.filter.objection:
-            entry.status = f"Does not apply: {objection}."
+            entry.trouble = f"Does not apply: {objection}."
             continue
         entry.outcome, entry.progress = _outcome(entry.filter, here, pace)
-        if entry.progress is not None:
-            entry.status = f"Running… {entry.progress:.0%}" if entry.progress else "Running…"
-        elif entry.outcome is None:
-            entry.status = "Runs when you let go."
+        if entry.outcome:
+            entry.trouble = failed(entry.outcome.track)
+        elif entry.progress is None:
+            entry.waiting = "Runs when you let go."
+        else:
+            entry.waiting = f"Running… {entry.progress:.0%}" if entry.progress else "Running…"
     return found
 
 

@@ -57,15 +57,10 @@ def scoreboard(
         if gated and entry.outcome:
             cells.insert(-1, f"{entry.outcome.rejected.sum():,}")
         texts |= {f"score.{i}.{j}": cells[j] if cells else "–" for j in range(len(columns))}
-        texts[f"status.{i}"] = entry.status or failure(entry)
-        texts[f"belief.{i}"] = beliefs(entry.filter, experiment) or matched
+        texts |= {f"status.{i}": entry.trouble, f"waiting.{i}": entry.waiting}
+        texts[f"belief.{i}"] = "" if entry.waiting else beliefs(entry.filter, experiment) or matched
     rows = [(entry.filter.label, entry.style) for entry in entries]
     return Region((columns, rows), lambda: _table(columns, rows)), texts
-
-
-def failure(entry: Entry) -> str:
-    failed = entry.outcome.track.failures.get(0) if entry.outcome else None
-    return f"Failed at t = {short(failed.t, 6)}: {failed.reason}." if failed else ""
 
 
 def lock_outs(entries: list[Entry], t: Array) -> str:
@@ -111,11 +106,12 @@ def _table(columns: list[tuple[str, str]], rows: list[tuple[str, Style]]) -> Any
             **does("duplicate", i + 1),
             **aria(label=help),
         )
+        words = [live(f"status.{i}", "status"), live(f"waiting.{i}"), live(f"belief.{i}")]
         return html.Tr(
             [
                 html.Th([swatch(style), label], scope="row"),
                 *[live(f"score.{i}.{j}", "", html.Td) for j in range(len(columns))],
-                html.Td([live(f"status.{i}", "status"), live(f"belief.{i}")], className="words"),
+                html.Td(words, className="words"),
                 html.Td(copy),
             ]
         )

@@ -4,13 +4,14 @@ import math
 import re
 
 from estimation.model.spec import ModelSpec
+from estimation.tracks import Track
 from estimation.world import Failure
 
 _BOX = 9  # the characters that a number's box shows
 
 
 def short(value: float | None, digits: int = 3) -> str:
-    """For reading: 0.0123, 1,230, 4.5e8."""
+    """For reading: 0.0123, 1,234, 4.5e8."""
     if value is None or math.isnan(value):
         return "–"
     if math.isinf(value):
@@ -59,6 +60,12 @@ def variance_unit(spec: ModelSpec, key: str, name: str) -> str:
     if key == "Q" and spec.time == "continuous":
         return f"{squared}/{time}"
     return f"{squared}·{time}" if key == "R" and spec.measurement_time == "continuous" else squared
+
+
+def failed(track: Track) -> str:
+    """Empty if the shown run went to its end."""
+    failure = track.failures.get(0)
+    return f"Failed at t = {short(failure.t, 6)}: {failure.reason}." if failure else ""
 
 
 def blown_up(lost: Failure) -> str:

@@ -73,7 +73,8 @@ def test_a_filter_that_was_quick_last_time_does_not_hold_the_request():
     for seed in (1, 2):
         finished("/", f"{query}&seed={seed}")
     stiff = ask("/", f"{query}&seed=2&assumed.parameters.k=300")
-    assert stiff["texts"]["status.0"].startswith("Running")
+    assert stiff["texts"]["waiting.0"].startswith("Running")
+    assert not stiff["texts"]["status.0"]  # which is in the colour of a failure
     assert stiff["again"]
 
 
