@@ -147,7 +147,7 @@ def _tune(experiment: Experiment) -> str:
 from estimation.analysis.tuning import fit
 
 filter = experiment.resolved_filters[{Plan(experiment).index}]
-for variance in fit(filter, {_sample(experiment)}).variances:
+for variance in fit(filter, estimation.sample(experiment)).variances:
     print(variance)
 """
 

@@ -8,6 +8,8 @@ from dash import html
 from estimation import Experiment, InputError
 from estimation.analysis.tuning import Fit, as_entries, fit
 from estimation.layers import Document
+from estimation.model.sensor import correlations
+from estimation.model.spec import matrix
 
 from ..shared import compute
 from ..shared.controls import at, data, does, live
@@ -31,15 +33,16 @@ class State(NamedTuple):
 
 
 def _keys(plan: Plan) -> tuple[str, str]:
-    """Of the fit from the present Q and R, and of the latest fit from any."""
+    """Of the fit from the present variances, and of the latest fit from any."""
     spec, world = plan.filter.spec, plan.experiment.model
-    startless = spec.model_copy(update={"Q": [0.0] * len(spec.Q), "R": [0.0] * len(spec.R)})
+    kept = {key: correlations(matrix(getattr(spec, key))).tolist() for key in ("Q", "R")}
+    startless = spec.model_copy(update=kept)
     own, latest = (compute.digest(plan.identity(s, world, set())) for s in (spec, startless))
     return f"from {own}", latest
 
 
 def _advance(plan: Plan) -> tuple[Fit | str | None, float | None]:
-    (key, latest), sample = _keys(plan), compute.world(plan.experiment).sample
+    (key, latest), sample = _keys(plan), plan.sample
 
     def work() -> Fit | str:
         try:
@@ -104,9 +107,12 @@ def table(plan: Plan, now: State) -> tuple[Region, dict[str, str]]:
         interval = " to ".join(short(float(f"{end:.3g}")) for end in (v.low, v.high))
         rows.append((name, unit, short(v.value, 4), interval, v.remark.capitalize()))
 
+    heading = f"Maximum likelihood for {plan.filter.label}"
+    if plan.experiment.shown_run > 1 and not plan.experiment.data:
+        heading += ", in run 1"
+
     def build() -> Any:
-        parts: list[Any] = [html.H2(f"Maximum likelihood for {plan.filter.label}")]
-        parts.append(live("fit", "", html.P))
+        parts: list[Any] = [html.H2(heading), live("fit", "", html.P)]
         if rows:
             head = html.Tr([html.Th("Variance"), html.Th("Fitted"), html.Th("95% interval")])
             body = [html.Tbody(_rows(*row)) for row in rows]
@@ -115,7 +121,7 @@ def table(plan: Plan, now: State) -> tuple[Region, dict[str, str]]:
             parts.append(html.Button("Move the sliders", **does("fit"), **data(press="")))
         return html.Div(parts, className="fit")
 
-    return Region(("fit", plan.filter.label, rows, now.ready), build), {"fit": now.words}
+    return Region(("fit", heading, rows, now.ready), build), {"fit": now.words}
 
 
 def _rows(name: str, unit: str, value: str, interval: str, remark: str) -> list[Any]:

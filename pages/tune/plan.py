@@ -13,6 +13,7 @@ from estimation.layers import Document, has_own_model
 from estimation.model.spec import ModelSpec, matrix
 from estimation.options import declared
 from estimation.view.tuning import SweepAxis
+from estimation.world import Sample
 
 from ..shared import compute, origin, panel
 from ..shared.controls import at
@@ -81,6 +82,13 @@ class Plan:
                 model=self._specs["true"].model_dump(include={"Q", "R"})
             )
 
+    @property
+    def sample(self) -> Sample:
+        """The first run, as in the sweeps and `filterlab tune`, whichever the Workbench shows."""
+        experiment = self.experiment
+        first = experiment if experiment.shown_run == 1 else experiment.changed(shown_run=1)
+        return compute.world(first).sample
+
     def key(self) -> str:
         """All that the sweep depends on. The present values of the swept settings are not."""
         point = tuple((axis.setting, axis.high) for axis in self.axes)
@@ -117,8 +125,7 @@ class Plan:
             else:
                 entries = getattr(changed_spec(self._specs[owner], point, owner), key)
                 at(*(self.place(key) if owner == "filter" else ("model",)), key)(document, entries)
-            if owner == "true" and key not in document.get("assumed", {}):
-                # As in the sweep, the filters are not told.
+            if owner == "true":  # as in the sweep, the filters are not told
                 at("assumed", key)(document, getattr(self.experiment.common, key))
 
     def place(self, key: str) -> tuple[str | int, ...]:

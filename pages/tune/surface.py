@@ -117,12 +117,14 @@ def draw(sheet: Sheet, plan: Plan, surface: Surface, fit: Fit | None) -> str:
         _marker(panel, plan.axes, [across.now, up.now], _NOW, "The sliders", "circle-open")
     else:
         _curve(panel, plan, surface.grid[0], score)
-    return _words(plan, score, best, float(score.values[cell]))
+    edge = any(i in (0, count - 1) for i, count in zip(cell, score.values.shape, strict=True))
+    return _words(plan, score, best, float(score.values[cell]), edge)
 
 
-def _words(plan: Plan, score: _Score, best: list[float], value: float) -> str:
+def _words(plan: Plan, score: _Score, best: list[float], value: float, edge: bool) -> str:
     pairs = zip(plan.axes, best, strict=True)
     place = ", ".join(f"{plan.labels[axis.name]} = {short(x)}" for axis, x in pairs)
+    place += ", on the edge of the range" * edge
     runs = f" over {plan.runs} runs" if plan.runs > 1 else ""
     words = {
         "likelihood": f"the log-likelihood is highest, {short(value, 5)}, near {place}",
@@ -130,13 +132,10 @@ def _words(plan: Plan, score: _Score, best: list[float], value: float) -> str:
         "nees": f"the NEES{runs} is nearest its expected value, {short(value)} times it, "
         f"at {place}",
     }[plan.score]
-    if (
-        plan.score == "nees"
-        and len(best) > 1
-        and np.nanmin(score.values) < 1 < np.nanmax(score.values)
-    ):
+    least, most = np.nanmin(score.values), np.nanmax(score.values)
+    if plan.score == "nees" and len(best) > 1 and least < 1 < most:
         words = f"the NEES{runs} is as expected all along the line, so it cannot choose both"
-    if np.nanmax(score.values) - np.nanmin(score.values) <= 1e-9 * abs(value):
+    if most - least <= 1e-9 * abs(value):
         words = f"the {score.name} is {short(value, 5)} everywhere, so it cannot choose"
     gaps = " It fails where there is a gap." * bool(np.isnan(score.values).any())
     return f"For {plan.filter.label}, {words}.{gaps} Click to move the sliders."
@@ -170,8 +169,11 @@ def _map(panel: Panel, plan: Plan, grid: list[Array], score: _Score) -> None:
     values, title, colours, level = score.values, score.title, _BLUES, None
     if plan.score == "likelihood":
         z, title = np.log10(1 + np.nanmax(values) - values), "log-likelihood below the best"
+        decades = max(3, int(np.ceil(np.nanmedian(z))))  # half of the map has a colour, at least
         ticks = np.array([0.0, 1, 3, 10, 30, 100, 300, 1000])
-        places, low, high = np.log10(1 + ticks), 0.0, 3.01
+        if decades > 3:
+            ticks = np.append(0, 10.0 ** np.arange(1, decades + 1, 1 + decades // 8))
+        places, low, high = np.log10(1 + ticks), 0.0, decades + 0.01
         level = float(np.log10(1 + _REGION_95)), "95% region"
     elif plan.score == "nees":
         z, colours, low, high, level = np.log10(values), _DIVERGING, -2.0, 2.0, (0.0, "Honest σ")

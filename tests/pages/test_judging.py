@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 
 import estimation
+from estimation.analysis.tuning import tune
 from pages.shared.update import opened
+from pages.shared.words import short
 from pages.tune import fitting
-from tests.support.visits import visit
+from tests.support.visits import ask, visit
 
 NILE = "scenario=nile&preset=untuned"
 
@@ -76,3 +78,34 @@ def test_a_click_reaches_a_filter_that_has_its_own_R():
         visit("/tune", query, {"click": {"x": 2, "y": 5}})["query"]
     ).resolved_filters
     assert (first.spec.Q, first.spec.R, second.spec.Q, second.spec.R) == ([2], [5], [2], [4])
+
+
+def test_the_fit_is_of_the_run_that_the_map_is_of():
+    query = "scenario=random-walk&seed=11&view.tune.fit=shown&shown_run=7"
+    peak = tune(estimation.create("random-walk", seed=11)).log_likelihood
+    reply = visit("/tune", query)
+    assert short(peak, 6) in reply["texts"]["fit"]
+    assert 0 <= peak - np.max(reply["figure"]["data"][0]["customdata"]) < 1
+    assert "in run 1" in repr(reply["regions"]["aside"]["children"])
+
+
+def test_a_fit_is_not_shown_for_other_correlations():
+    query = "scenario=tracking&filters=kf&schedule.steps=30&view.tune.fit=shown&assumed.R="
+    fits = [visit("/tune", f"{query}[[9,{c}],[{c},9]]")["texts"]["fit"] for c in (0, 8)]
+    assert "peaks at" in fits[0] != fits[1]
+
+
+def test_a_click_on_a_true_parameter_does_not_tell_the_filters():
+    axes = "view.tune.score=rmse&view.tune.across.setting=true.parameters.k&view.tune.up.setting="
+    query = f"scenario=falling-body-drag&assumed.parameters.g=30&{axes}&view.tune.runs=1"
+    moved = opened(ask("/tune", query, {"click": {"x": 20_000}})["query"])
+    assert moved.model.parameters["k"] == 20_000
+    assert (moved.common.parameters["k"], moved.common.parameters["g"]) == (22_000, 30)
+
+
+def test_a_best_point_on_the_edge_is_called_that_and_the_map_keeps_its_colours():
+    assert "edge" not in visit("/tune", NILE)["texts"]["hint"]
+    reply = visit("/tune", "scenario=falling-body-drag")
+    assert "on the edge of the range" in reply["texts"]["hint"]
+    colours = reply["figure"]["data"][0]
+    assert np.mean(np.array(colours["z"]) < colours["zmax"]) >= 0.5
