@@ -7,7 +7,9 @@ from dash import html
 
 from estimation.analysis.innovations import Channel, Diagnosis, diagnose
 from estimation.analysis.verdict import Verdict, verdict
+from estimation.layers import Document
 
+from .figures.drawn import drawn_filters, residuals
 from .figures.innovations import Tested, draw
 from .figures.sheet import Sheet
 from .shared import compute
@@ -51,7 +53,7 @@ def toolbar(visit: Visit) -> list[Item]:
         return []
     options = [("", "The worst fit"), *[(name, title(spec, name)) for name in spec.measurements]]
 
-    def write(document: dict[str, Any], name: str) -> None:
+    def write(document: Document, name: str) -> None:
         at("view", "diagnose", "measurement")(document, name or None)
 
     return [Choice("measurement", "Measurement", _chosen(visit), write, options, "menu")]
@@ -70,11 +72,10 @@ def screen(visit: Visit) -> Screen:
 
     frame = ("diagnose", experiment.scenario, experiment.preset, name)
     sheet = Sheet(visit.request, frame, columns=2)
+    legend = {one.outcome.label: one.name for one in drawn_filters(entries, residuals)}
     tested = [
-        Tested(
-            one.entry.filter.label, one.entry.style, one.diagnosis, one.channel(name), one.verdict
-        )
-        for one in judged
+        Tested(legend[e.filter.label], e.style, one.diagnosis, one.channel(name), one.verdict)
+        for e, one in zip(entries, judged, strict=True)
         if one.diagnosis and one.verdict
     ]
     draw(sheet, experiment.model, name, tested)

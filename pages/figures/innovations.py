@@ -51,7 +51,9 @@ def _over_time(panel: Panel, having: list[tuple[Tested, Channel]]) -> None:
         if len(channel.t) <= _DOTS:
             panel.dots(channel.t, channel.z, one.style, one.label, size=4.5)
         else:
-            panel.line(channel.t, channel.z, one.style._replace(dash="solid"), one.label, width=0.7)
+            # The legend takes the NIS's line, which is in the filter's own style.
+            solid = one.style._replace(dash="solid")
+            panel.line(channel.t, channel.z, solid, one.label, width=0.7, showlegend=False)
 
 
 def _running(panel: Panel, tested: list[Tested]) -> None:

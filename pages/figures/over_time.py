@@ -9,8 +9,9 @@ from estimation.tracks import seen_by
 
 from ..shared.styles import MEASURED, REJECTED, TRUTH
 from . import ranges
+from .drawn import Drawn
 from .panel import Panel
-from .run_view import Drawn, RunView
+from .run_view import RunView
 
 _MOST_MEASUREMENTS = 4  # panels of them, beside the states
 _FEW = 40  # up to this many rows, each update gets a dot

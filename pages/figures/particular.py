@@ -11,8 +11,9 @@ from ..shared import origin
 from ..shared.styles import TRUTH, Style, nth
 from ..shared.words import axis_title, short, title
 from . import ranges
+from .drawn import Drawn
 from .panel import Panel, Trace, literal
-from .run_view import Drawn, RunView, quantities
+from .run_view import RunView, quantities
 from .thinning import packed
 
 _ELLIPSES, _PATH_POINTS = 12, 3000

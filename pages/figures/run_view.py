@@ -16,10 +16,10 @@ from estimation.tracks import Track
 
 from ..shared.choices import chosen_states
 from ..shared.compute import SPARSE, Entry, World
-from ..shared.styles import Style
 from ..shared.visit import Visit
 from ..shared.words import axis_title, title
 from . import ranges
+from .drawn import Drawn, drawn_filters, estimates, residuals
 from .panel import Panel
 from .sheet import Sheet
 
@@ -42,17 +42,6 @@ def shown_quantities(experiment: Experiment) -> list[str]:
     return chosen_states(experiment, known) or known[:_SHOWN_AT_FIRST]
 
 
-class Drawn(NamedTuple):
-    outcome: Outcome
-    style: Style
-    name: str  # its label, and which earlier curve it lies on
-
-    @property
-    def covered(self) -> bool:
-        """Whether it lies on an earlier filter, whose band then stands for both."""
-        return self.name != self.outcome.label
-
-
 class Path(NamedTuple):
     """One quantity through time. With sparse measurements each time comes twice: before, after."""
 
@@ -71,11 +60,7 @@ class RunView:
         self.names, self.range = shown_quantities(experiment), experiment.view.range
         self.sparse = len(self.t) <= SPARSE
         self.left_out = ""  # what the view has no room for
-        self.filters: list[Drawn] = []
-        for entry in entries:
-            if entry.outcome:
-                name = entry.filter.label + _coincidence(entry.outcome, self.filters)
-                self.filters.append(Drawn(entry.outcome, entry.style, name))
+        self.filters = drawn_filters(entries, residuals if plot == "innovations" else estimates)
         frame = (experiment.scenario, experiment.preset, plot, self.range, self.names)
         self.sheet = Sheet(visit.request, (frame, experiment.view.plane))
 
@@ -163,7 +148,7 @@ class RunView:
             inside_t, inside_x, inside_P = (values[0] for values in track.between)
             parts.insert(0, (inside_t, inside_x[..., i], deviations(inside_P)[..., i]))
         firsts = (start, model.x0[i], np.sqrt(model.P0[i, i]))
-        times, estimates, sigmas = (
+        times, means, sigmas = (
             np.append(first, np.column_stack(columns))
             for first, columns in zip(firsts, zip(*parts, strict=True), strict=True)
         )
@@ -171,8 +156,8 @@ class RunView:
             model.x0[i] - self.true_start(name), np.column_stack([before - truth, error])
         )
         if name in model.equations.text.angles:
-            estimates, errors = (wrapped(values[None], (0,))[0] for values in (estimates, errors))
-        return Path(times, estimates, sigmas, np.append(start, np.repeat(t, 2)), errors)
+            means, errors = (wrapped(values[None], (0,))[0] for values in (means, errors))
+        return Path(times, means, sigmas, np.append(start, np.repeat(t, 2)), errors)
 
     def true_start(self, name: str) -> float:
         states, start = self.experiment.world.equations.states, self.sample.true_start
@@ -187,27 +172,3 @@ class RunView:
             panel.scale, panel.knee = "symlog", (reach or 1.0) / 4
         elif self.range == "converged" and reach:
             panel.y_range = [-reach, reach]
-
-
-def _coincidence(outcome: Outcome, earlier: list[Drawn]) -> str:
-    """Names an earlier filter whose curves hide this one's: to round-off, or to the eye."""
-    for other in earlier:
-        if outcome.series.keys() != other.outcome.series.keys():
-            continue
-        apart = 0.0
-        for ours, theirs in zip(
-            outcome.series.values(), other.outcome.series.values(), strict=True
-        ):
-            if not np.array_equal(np.isnan(ours.estimate), np.isnan(theirs.estimate)):
-                apart = np.inf
-            if apart > 0.03:
-                break
-            with np.errstate(all="ignore"):
-                gap = np.maximum(
-                    abs(ours.estimate - theirs.estimate), abs(ours.sigma - theirs.sigma)
-                )
-                scale = ours.sigma + 1e-9 * abs(ours.estimate)
-                apart = np.fmax.reduce(gap / scale, axis=None, initial=apart)
-        if apart <= 0.03 and not np.isnan(outcome.track.record.x).all():
-            return f" ({'coincides with' if apart < 1e-4 else 'almost on'} {other.outcome.label})"
-    return ""

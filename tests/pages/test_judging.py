@@ -109,3 +109,10 @@ def test_a_best_point_on_the_edge_is_called_that_and_the_map_keeps_its_colours()
     assert "on the edge of the range" in reply["texts"]["hint"]
     colours = reply["figure"]["data"][0]
     assert np.mean(np.array(colours["z"]) < colours["zmax"]) >= 0.5
+
+
+@pytest.mark.parametrize(("path", "view"), [("/diagnose", ""), ("/", "&view.plot=innovations")])
+def test_the_legend_says_whose_innovations_are_hidden(path, view):
+    query = f"scenario=random-walk&filters=kf,rts,ekf&filters.3.R=[99]{view}"
+    legend = [t["name"] for t in visit(path, query)["figure"]["data"] if t["showlegend"]]
+    assert legend == ["KF", "RTS (coincides with KF)", "EKF"]
