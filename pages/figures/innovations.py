@@ -74,7 +74,6 @@ def _running(panel: Panel, tested: list[Tested]) -> None:
     lines = [curve.ys[0][rows // 2 :] for curve in panel.curves if curve.name]
     least, most = ranges.extent(lines) or (1, 1)
     panel.y_range = [float(np.clip(least / 1.5, 1e-4, 0.2)), float(np.clip(most * 2, 5, 1e3))]
-    panel.y_axis = {"dtick": 1, "exponentformat": "none"}
 
 
 def _whiteness(panel: Panel, having: list[tuple[Tested, Channel]]) -> None:

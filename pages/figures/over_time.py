@@ -8,6 +8,7 @@ from estimation.linalg import deviations
 from estimation.tracks import seen_by
 
 from ..shared.styles import MEASURED, REJECTED, TRUTH
+from ..shared.words import gain_title
 from . import ranges
 from .drawn import Drawn
 from .panel import Panel
@@ -165,8 +166,7 @@ def gain(view: RunView) -> None:
 
 def _gain_panel(view: RunView, name: str, measurement: str) -> None:
     above, below = (view.spec_of(n).units.get(n, "") for n in (name, measurement))
-    unit = "" if above == below else f"{above or 1} per {below}" if below else above
-    panel, gains = view.panel(f"gain from {measurement}" + (f"\n({unit})" if unit else "")), []
+    panel, gains = view.panel(gain_title(measurement, above, below)), []
     for drawn, residual, _ in _residuals(view, measurement):
         track, there = drawn.outcome.track, ~np.isnan(residual)
         equations = track.filter.model.equations

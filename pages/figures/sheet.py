@@ -173,7 +173,6 @@ def _layout() -> dict[str, Any]:
 
 
 def _axis(title: str, bounds: list[float], scale: str) -> dict[str, Any]:
-    decades = int(min(abs(bounds[1] - bounds[0]), 632))  # a zoom may ask for more than floats span
     return {
         "title": {
             "text": "<br>".join(map(literal, title.split("\n"))),
@@ -185,10 +184,23 @@ def _axis(title: str, bounds: list[float], scale: str) -> dict[str, Any]:
         "gridcolor": _GRID,
         "zerolinecolor": _ZERO,
         "exponentformat": "power",
-        "minexponent": 4,
+        "minexponent": 6 if scale == "linear" and max(map(abs, bounds)) > 1 else 4,
+        "ticks": "",  # beside a heat map Plotly would add tick marks
         "hoverformat": ".6~g",
-        **({"dtick": decades // 5 + 1} if scale == "log" and decades >= 2 else {}),
+        **(_log_ticks(*sorted(bounds)) if scale == "log" else {}),
     }
+
+
+def _log_ticks(low: float, high: float) -> dict[str, Any]:
+    """Plotly would crowd in every digit, and write 100 as a power. The ends are logarithms."""
+    decades = min(high - low, 632)  # a zoom may ask for more than floats span
+    if decades >= 7 or (decades >= 2 and (low < -4 or high > 6)):
+        return {"dtick": int(decades) // 7 + 1}
+    if decades < 0.6 or max(-low, high) > 300:
+        return {}
+    digits = (1, 2, 5) if decades < 1.5 else (1, 3) if decades < 3 else (1,)
+    ticks = [d * 10.0**power for power in range(math.floor(low), int(high) + 1) for d in digits]
+    return {"tickvals": ticks, "ticktext": [*map(short, ticks)]}
 
 
 def _symlog_ticks(panel: Panel, bounds: list[float]) -> dict[str, Any]:
@@ -210,6 +222,6 @@ def _heading(text: str, n: str, narrow: bool) -> dict[str, Any]:
         "xanchor": "left",
         "yanchor": "bottom",
         "showarrow": False,
-        **({"xshift": -70, "yshift": 5} if narrow else {}),
+        **({"xshift": -70, "yshift": 5} if narrow else {"yshift": 3}),
         "font": {"size": 12 if narrow else 13, "weight": 600},
     }

@@ -1,6 +1,6 @@
 """The Monte Carlo page's views."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from estimation.analysis.ranking import gap, ranking
 from estimation.analysis.study import Performance, Study
 
 from ..shared.styles import MEASURED, TRUTH, Style
-from ..shared.words import short
 from . import ranges
 from .panel import Panel, literal
 from .run_view import RunView
@@ -60,14 +59,6 @@ def _positive(panel: Panel, ceiling: float = np.inf) -> None:
         return
     panel.scale = "log"
     panel.y_range = [10.0**end for end in ranges.padded([np.log10(low), np.log10(high)])]
-    panel.y_axis = _log_ticks(*panel.y_range)
-
-
-def _log_ticks(low: float, high: float) -> dict[str, Any]:
-    first, last = int(np.floor(np.log10(low))), int(np.log10(high))
-    steps = (1, 2, 5) if high < 30 * low else (1, 3) if high < 1e3 * low else (1,)
-    ticks = [s * 10.0**k for k in range(first, last + 1, 1 + (last - first) // 7) for s in steps]
-    return {"tickvals": ticks, "ticktext": [*map(short, ticks)]}
 
 
 def rms(view: Drawing) -> None:
@@ -154,7 +145,6 @@ def ranked(view: Drawing) -> None:
     paired.x_axis = {"tickvals": list(range(len(labels))), "ticktext": [*map(literal, labels)]}
     times = [max(1e6 * place.performance.seconds, 1e-3) for place in places]
     cost.x_scale, cost.x_range = "log", [np.log10(min(times)) - 0.35, np.log10(max(times)) + 0.35]
-    cost.x_axis = _log_ticks(min(times) / 2.3, max(times) * 2.3)
     excesses = [gap(view.study, name, best, label).excess for label in labels]
     for i, (label, place) in enumerate(zip(labels, places, strict=True)):
         _point(cost, times[i], place.rmse, styles[label], label, literal(label))

@@ -62,6 +62,14 @@ def variance_unit(spec: ModelSpec, key: str, name: str) -> str:
     return f"{squared}·{time}" if key == "R" and spec.measurement_time == "continuous" else squared
 
 
+def gain_title(measurement: str, above: str, below: str, per_time: str = "") -> str:
+    """For an axis. `above` and `below` are the units of the state and of the measurement."""
+    unit = "" if above == below else f"{above or 1} per {below}" if below else above
+    if per_time:
+        unit = f"{unit} per {per_time}" if unit else f"1/{per_time}"
+    return f"gain from {measurement}" + (f"\n({unit})" if unit else "")
+
+
 def failed(track: Track) -> str:
     """Empty if the shown run went to its end."""
     failure = track.failures.get(0)

@@ -94,8 +94,6 @@ def draw(sheet: Sheet, plan: Plan, surface: Surface, fit: Fit | None) -> str:
     panel.x_range = panel.across(np.array([across.low, across.high])).tolist()
     if up:
         panel.scale, panel.y_range = "log" if up.log else "linear", [up.low, up.high]
-    for axis, look in zip(plan.axes, (panel.x_axis, panel.y_axis), strict=False):
-        look |= {"dtick": 1} if axis.log and 100 <= axis.high / axis.low < 1e13 else {}
     if surface.found is None:
         return "Drawn when you let go." if surface.progress is None else "Sweeping…"
     score = _score(plan, surface.found)
@@ -152,7 +150,6 @@ def _curve(panel: Panel, plan: Plan, x: Array, score: _Score) -> None:
         panel.line(ends, bound, MEASURED, "Above this: 95% interval, other settings held", width=1)
     else:
         panel.scale = "log" if np.nanmin(y) > 0 else "linear"
-        panel.y_axis = {"minorloglabels": "complete"}
         if plan.score == "nees":
             panel.line(ends, np.ones(2), MEASURED, "Honest σ", width=1)
     look: Trace = {"mode": "lines+markers", "marker": {"size": 5, "color": style.colour}}

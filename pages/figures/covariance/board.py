@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 from dash import html
 
 from estimation import Experiment
@@ -113,12 +112,3 @@ def frame_sigma(panel: Panel) -> None:
     low, high = panel.natural_y_range()
     if high - low < 0.05:
         panel.y_range = [10 ** (low - 0.02), 10 ** (high + 0.02)]
-    if high - low > 2.5:
-        panel.y_axis["dtick"] = int(np.ceil((high - low) / 5))
-    elif high - low > 0.6:  # Plotly would crowd in every digit
-        digits = (1, 3) if high - low > 1.4 else (1, 2, 5)
-        powers = range(max(int(low) - 4, -300), min(int(high) + 4, 300))
-        ticks = [digit * 10.0**power for power in powers for digit in digits]
-        panel.y_axis |= {"tickvals": ticks, "ticktext": [*map(short, ticks)]}
-    else:
-        panel.y_axis["nticks"] = 5

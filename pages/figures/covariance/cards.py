@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from dash import dcc, html
+from dash import html
 
-from ...shared.notes import mathematics
+from ...shared.notes import markdown, mathematics
 
 # A heading, Markdown, lines of LaTeX, and the source.
 _CARDS = {
@@ -59,5 +59,5 @@ _CARDS = {
 
 def card(plot: str) -> Any:
     heading, text, equations, source = _CARDS[plot]
-    parts = [dcc.Markdown(text, mathjax=True), mathematics(equations), html.Small(source)]
+    parts = [markdown(text), mathematics(equations), html.Small(source)]
     return html.Section([html.H2(heading), *parts])

@@ -61,7 +61,6 @@ def _strengths(board: Board, rank: Rank, row: int, name: str, style: Style) -> N
     panel = board.panel("singular values of\nits scaled root", _RANKS, row, 2, heading=heading)
     floor, t = rank.threshold / 30, board.t[rank.rows]
     panel.scale, panel.y_range = "log", [floor / 3, 10.0]
-    panel.y_axis |= {"dtick": 2}
     look = {"mode": "lines", "line": {"width": 0}, "fill": "toself", "hoverinfo": "skip"}
     edges = (np.full(2, 1.01 * floor / 3), np.full(2, rank.threshold))
     zero = look | {"fillcolor": MEASURED.faint(0.22)}

@@ -9,7 +9,7 @@ from estimation.compiler import Array
 from estimation.linalg import deviations, ldl
 
 from ...shared.styles import MEASURED, TRUTH, Style, nth
-from ...shared.words import short, title, with_unit
+from ...shared.words import gain_title, short, title, with_unit
 from .. import ranges
 from ..panel import Panel
 from .board import Board, believed, frame_sigma, sigma, state_names
@@ -75,11 +75,8 @@ def _main_measurement(found: Riccati, start: int, i: int) -> int:
 
 def _gain_title(board: Board, found: Riccati, name: str, j: int) -> str:
     measurement, units = list(board.spec.measurements)[j], board.spec.units
-    above, below = units.get(name, ""), units.get(measurement, "")
-    unit = "" if above == below else f"{above or 1} per {below}" if below else above
-    if found.continuous and (time := units.get("t")):
-        unit = f"{unit} per {time}" if unit else f"1/{time}"
-    return f"gain from {measurement}" + (f"\n({unit})" if unit else "")
+    per_time = units.get("t", "") if found.continuous else ""
+    return gain_title(measurement, units.get(name, ""), units.get(measurement, ""), per_time)
 
 
 def _frame_gain(panel: Panel) -> None:

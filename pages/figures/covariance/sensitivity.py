@@ -61,8 +61,6 @@ def draw(board: Board, found: Sensitivity) -> None:
         board.rows[name] = [short(float(value)) for value in values]
         board.rows[name] += [_percent(share[-1, i]) for share, _ in shares.values()]
     board.columns = [f"At {board.when(-1)}", "Actual", "Computed", "Optimal", "Mean error", *shares]
-    if len(shares) > 5:  # the legend needs a second line
-        board.sheet.layout["margin"] = {"l": 76, "r": 14, "t": 52, "b": 42, "autoexpand": False}
     board.verdict = _verdict(board, found)
     board.remarks += _remarks(board, found)
 
