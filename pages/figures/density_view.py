@@ -133,15 +133,20 @@ def _history(panel: Panel, scene: Scene) -> None:
 
 
 def _slice(panel: Panel, scene: Scene, row: int) -> None:
-    """The axes suit the exact density, and take in the filters that are near it."""
+    """The axes suit the exact density, and take in filters near it. The rest get an arrow."""
     here = [(f, f.slices[row]) for f in scene.filters if row in f.slices]
     if not here:
         return
     first, peaks = here[0][1], []
     panel.x_range = ranges.padded(ranges.near([_bulk(first)], [_bulk(s) for _, s in here]))
+    left, right = panel.x_range
     for compared, found in here:
         x, density = found.density()
-        peaks.append(density.max() if found.sigma else np.nan)
+        peaks.append(density[(left <= x) & (x <= right)].max(initial=0) if found.sigma else np.nan)
+        if found.mean < left or found.mean > right:
+            edge, side = (left, "left") if found.mean < left else (right, "right")
+            words = f"{compared.label} at {short(found.mean, 4)}"
+            panel.mark(edge, compared.style, words, f"triangle-{side}")
         look = {"fill": "tozeroy", "fillcolor": EXACT.faint(0.15)} if found is first else {}
         panel.line(x, density, compared.style, compared.label, width=2, rising=False, **look)
     top = 1.08 * max([peak for peak in peaks if peak < 3 * peaks[0]], default=1.0)

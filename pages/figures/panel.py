@@ -15,6 +15,7 @@ from .thinning import extremes, packed, within
 
 Trace = dict[str, Any]
 _LINE_BUCKETS, _BAND_BUCKETS, _DOT_BUCKETS = 330, 110, 130
+_ARROWS = {1: "triangle-up", -1: "triangle-down"}
 
 
 def literal(text: str) -> str:
@@ -45,7 +46,7 @@ class Panel:
     y_axis: dict[str, Any] = field(default_factory=dict)
     curves: list[Curve] = field(default_factory=list)
     others: list[Trace] = field(default_factory=list)  # drawn first, as they are
-    marks: list[tuple[float, Style, str]] = field(default_factory=list)
+    marks: list["_Sign"] = field(default_factory=list)
 
     def line(
         self,
@@ -91,9 +92,9 @@ class Panel:
             Curve(x[there], (low[there], high[there]), style, "", look, _BAND_BUCKETS)
         )
 
-    def mark(self, x: float, style: Style, text: str) -> None:
-        """A cross and a few words at one time, such as that of a failure."""
-        self.marks.append((x, style, text))
+    def mark(self, x: float, style: Style, text: str, symbol: str = "x") -> None:
+        """A sign and a few words at the top edge, such as at the time of a failure."""
+        self.marks.append(_Sign(x, 1, style, text, symbol))
 
     def mapped(self, y: Any) -> Any:
         """y as the axis measures it."""
@@ -138,10 +139,10 @@ class Panel:
         return trace | curve.look
 
     def _signs(self, x_range: list[float] | None, y_range: list[float]) -> list[Trace]:
-        """One trace for the crosses, and for an arrow wherever a curve has left the range."""
+        """One trace for the marks, and for an arrow wherever a curve has left the range."""
         if x_range is None:
             return []
-        signs = [_Sign(x, 1, style, text, "x") for x, style, text in self.marks]
+        signs = list(self.marks)
         for curve in self.curves:
             if curve.name and curve.buckets and len(curve.x):
                 signs += self._arrows(curve, x_range, y_range)
@@ -178,13 +179,11 @@ class Panel:
         peak = later + int(np.where(outside, beyond, 0)[later:].argmax())
         side = 1 if self.mapped(y[peak]) > y_range[1] else -1
         elsewhere = np.flatnonzero(~(side * (self.mapped(y[:peak]) - y_range[side > 0]) > 0))
-        begins = float(
-            np.clip(x[elsewhere[-1] + 1 if len(elsewhere) else 0], min(x_range), max(x_range))
-        )
-        text = curve.name.split(" (")[0] + (f" to {short(float(y[peak]))}" if later else "")
-        return [
-            _Sign(begins, side, curve.style, text, "triangle-up" if side > 0 else "triangle-down")
-        ]
+        first = elsewhere[-1] + 1 if len(elsewhere) else 0
+        begins = float(np.clip(x[first], min(x_range), max(x_range)))
+        furthest = side * float((side * y[first : peak + 1]).max())
+        text = curve.name.split(" (")[0] + (f" to {short(furthest)}" if later else "")
+        return [_Sign(begins, side, curve.style, text, _ARROWS[side])]
 
 
 class _Sign(NamedTuple):
@@ -205,7 +204,7 @@ def _arranged(signs: list[_Sign], x_range: list[float]) -> tuple[list[_Sign], li
             i for i, s in enumerate(placed) if s.side == sign.side and abs(s.x - sign.x) < reach
         ]
         bare = bool(close) and " to " not in sign.text + placed[close[-1]].text
-        if sign.symbol == "x" or (len(close) < 2 and not bare):
+        if sign.symbol not in _ARROWS.values() or (len(close) < 2 and not bare):
             rows.append(min(set(range(len(close) + 1)) - {rows[i] for i in close}))
             placed.append(sign)
         else:

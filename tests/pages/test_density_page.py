@@ -36,3 +36,10 @@ def test_the_time_control_moves_the_slice():
 )
 def test_it_draws_or_says_why_not(query, hint):
     assert hint in visit("/density", query)["texts"]["hint"]
+
+
+def test_a_filter_that_is_out_of_view_is_pointed_to_with_its_true_place():
+    reply = visit("/density", "scenario=riccati&filters=ekf")
+    mean = float(reply["texts"]["density.1.0"])  # at the first step, where it is furthest off
+    signs = {t["xaxis"]: t["text"] for t in reply["figure"]["data"] if "text" in t}
+    assert signs == {"x": [f"EKF to {mean:.3g}"], "x3": [f"EKF at {mean:.4g}"]}
