@@ -1,4 +1,4 @@
-// Finishes the report that pages/report.py writes: its figures and formulas become SVG.
+// Finishes the report that pages/exports/report.py writes: its figures and formulas become SVG.
 (() => {
   const lab = ((window.dash_clientside ??= {}).filterlab ??= {});
 

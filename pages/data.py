@@ -25,7 +25,8 @@ _GATES = (0.0, 0.99, 0.999, 0.9999)
 _MOST_PANELS = 4
 _STEPS_WITHOUT_DATA = 100
 _PRIVATE = (
-    "The file stays in this browser and goes into a saved experiment. A link does not carry it."
+    "This browser keeps the file, and the server holds a copy in memory only. "
+    "A saved experiment carries it; a link does not."
 )
 
 
@@ -144,7 +145,7 @@ def _draw(visit: Visit, shown: Screen) -> None:
     shown.figure, shown.progress = view.sheet.figure(), compute.progress(entries)
 
     t = world.sample.timeline.t[: len(view.t) - experiment.schedule.forecast]
-    said = ["These measurements are simulated. Bring your own, and every page will work on them."]
+    said = ["These measurements are simulated. Bring your own, and the filters will run on those."]
     if experiment.data:
         said = [f"The data run from t = {short(float(t[0]), 10)} to {short(float(t[-1]), 10)}."]
     for entry in entries[:2]:

@@ -177,7 +177,8 @@ def _verdict(editing: Editing, world: compute.World, entries: list[compute.Entry
     for lost in world.sample.blown_up.values():
         said.append(blown_up(lost))
     stopped = [f"{entry.filter.label}: {entry.status}" for entry in entries if entry.status]
-    if not equations.linear and any(e.filter.method.id == "kf" for e in entries):
+    methods = {entry.filter.method.id for entry in entries}
+    if not equations.linear and "kf" in methods and "ekf" not in methods:
         said.append("KF keeps its tangent at x₀; tick EKF to follow the curve.")
     return " ".join(said + stopped[:1])
 

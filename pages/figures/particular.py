@@ -3,13 +3,13 @@
 import numpy as np
 
 from estimation import Experiment
-from estimation.analysis.ellipse import ellipse, marginal, share_inside
+from estimation.analysis.ellipse import ellipse, marginal
 from estimation.compiler import Array
 from estimation.linalg import deviations
 
 from ..shared import origin
 from ..shared.styles import TRUTH, Style, nth
-from ..shared.words import axis_title, short, title
+from ..shared.words import axis_title, ellipses_heading, short, title
 from . import ranges
 from .drawn import Drawn
 from .panel import Panel, Trace, literal
@@ -33,7 +33,7 @@ def plane(view: RunView) -> None:
     panel = view.sheet.add(
         axis_title(view.spec_of(up), up),
         axis_title(view.spec_of(across), across),
-        heading=f"{view.k}σ ellipses, which hold {share_inside(view.k):.0%} of a Gaussian",
+        heading=ellipses_heading(view.k),
         y_axis={"scaleanchor": "x"} if units[0] == units[1] else {},
     )
     rows = np.unique(np.linspace(0, len(view.t) - 1, _PATH_POINTS).astype(int))

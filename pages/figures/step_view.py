@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from estimation.analysis import marginal, step_shapes
-from estimation.analysis.ellipse import ellipse, share_inside
+from estimation.analysis.ellipse import ellipse
 from estimation.analysis.step import Step
 from estimation.analysis.step_shapes import Points
 from estimation.analysis.walk import Walk
@@ -14,7 +14,7 @@ from estimation.linalg import deviations, wrapped
 from estimation.model import Sensor
 
 from ..shared.styles import MEASURED, TRUTH, Style
-from ..shared.words import axis_title
+from ..shared.words import axis_title, ellipses_heading
 from . import ranges
 from .panel import Panel
 from .sheet import Sheet
@@ -56,8 +56,8 @@ class StepFigure:
             self._densities(top, bounds[0])
             top.line(true[[0, 0]], np.array([0, 1.08]), TRUTH, "Truth" * bool(np.isfinite(true[0])))
         else:
-            held = f"\n{_RADIUS}σ ellipses hold {share_inside(_RADIUS):.0%}"
-            top = sheet.add(titles[1] + held, titles[0], x_range=bounds[0], y_range=bounds[1])
+            top = sheet.add(titles[1], titles[0], x_range=bounds[0], y_range=bounds[1])
+            top.heading = ellipses_heading(_RADIUS)
             self._ellipses(top, bounds)
             if np.isfinite(true).all():
                 _marks(top, true[:1], true[1:], TRUTH, "Truth", "star", 11)
@@ -67,7 +67,8 @@ class StepFigure:
         for panel in sheet.panels:
             panel.x_axis |= _TICKS
             panel.y_axis |= _TICKS
-        sheet.layout["margin"] = {"l": 88, "r": 14, "t": 72, "b": 42, "autoexpand": False}
+        above = 92 if top.heading else 72  # for the longest legend, so that the axes stay put
+        sheet.layout["margin"] = {"l": 88, "r": 14, "t": above, "b": 42, "autoexpand": False}
 
     def _near(self, x: Array) -> Array:
         """States, with each angle on the turn that is nearest the prior mean."""

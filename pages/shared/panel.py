@@ -160,9 +160,7 @@ def seed(experiment: Experiment) -> Item:
 
 def _whence(experiment: Experiment) -> str:
     if experiment.data and experiment.data.upload:
-        return (
-            "Your data stay in this browser. A link does not carry them; a saved experiment does."
-        )
+        return "This browser keeps your data. A link does not carry them; a saved experiment does."
     return "The measurements are given."
 
 

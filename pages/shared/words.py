@@ -3,6 +3,7 @@
 import math
 import re
 
+from estimation.analysis.ellipse import share_inside
 from estimation.model.spec import ModelSpec
 from estimation.tracks import Track
 from estimation.world import Failure
@@ -68,6 +69,10 @@ def gain_title(measurement: str, above: str, below: str, per_time: str = "") -> 
     if per_time:
         unit = f"{unit} per {per_time}" if unit else f"1/{per_time}"
     return f"gain from {measurement}" + (f"\n({unit})" if unit else "")
+
+
+def ellipses_heading(sigmas: int) -> str:
+    return f"{sigmas}σ ellipses, which hold {share_inside(sigmas):.0%} of a Gaussian"
 
 
 def failed(track: Track) -> str:
