@@ -47,7 +47,11 @@
 
   const resized = new ResizeObserver(() => {
     clearTimeout(quiet);
-    quiet = setTimeout(refresh, QUIET_MS);
+    root.dataset.resizing = ""; // the figure has yet to follow
+    quiet = setTimeout(() => {
+      refresh();
+      delete root.dataset.resizing;
+    }, QUIET_MS);
   });
 
   lab.look = () => {

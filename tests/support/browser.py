@@ -12,6 +12,8 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 IDLE = """() => document.querySelector('#figure .js-plotly-plot')?.layout?.meta
     && !('busy' in document.body.dataset) && !document.querySelector('.dash-graph--pending')"""
+# Plotly drops a click that comes just after a redraw, and a resize redraws a moment later.
+_STILL = f"() => ({IDLE})() && !('resizing' in document.documentElement.dataset)"
 CURVES = """() => document.querySelector('#figure .js-plotly-plot')._fullData.map(
     trace => ({name: trace.name, axis: trace.yaxis,
         y: Array.from(trace.y ?? [], y => y === y ? y : null)}))"""
@@ -64,7 +66,7 @@ class Dashboard:
         """Waits until nothing has been asked or drawn for three looks in a row."""
         for _ in range(3):
             self.page.wait_for_timeout(40)
-            self.page.wait_for_function(IDLE, timeout=30_000)
+            self.page.wait_for_function(_STILL, timeout=30_000)
         return self
 
     def widget(self, name):
