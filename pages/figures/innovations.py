@@ -49,11 +49,16 @@ def _over_time(panel: Panel, having: list[tuple[Tested, Channel]]) -> None:
         panel.band(np.array(span), np.full(2, -Z_95), np.full(2, Z_95), MEASURED, _GREY)
     for one, channel in having:
         if len(channel.t) <= _DOTS:
-            panel.dots(channel.t, channel.z, one.style, one.label, size=4.5)
+            panel.dots(channel.t, channel.z, one.style, one.label, size=_size(channel))
         else:
             # The legend takes the NIS's line, which is in the filter's own style.
             solid = one.style._replace(dash="solid")
             panel.line(channel.t, channel.z, solid, one.label, width=0.7, showlegend=False)
+
+
+def _size(channel: Channel) -> float:
+    """Of its dots: a few small ones would be lost on a projector."""
+    return 7 if len(channel.z) <= 40 else 4.5
 
 
 def _running(panel: Panel, tested: list[Tested]) -> None:
@@ -80,6 +85,7 @@ def _whiteness(panel: Panel, having: list[tuple[Tested, Channel]]) -> None:
     found = [(one, channel) for one, channel in having if len(channel.correlations)]
     if not found:
         panel.heading += " Too few to say"
+        panel.x_range = [0, 10]
         return
     widest = min((channel for _, channel in found), key=lambda channel: len(channel.z))
     lags = max(len(channel.correlations) for _, channel in found)
@@ -101,5 +107,5 @@ def _quantiles(panel: Panel, having: list[tuple[Tested, Channel]]) -> None:
         middle, low, high = normal_quantiles(n, ranks)
         if n == fewest and not any(len(curve.ys) == 2 for curve in panel.curves):
             panel.band(middle, low, high, MEASURED, _GREY)
-        z = np.sort(channel.z)[ranks - 1]
-        panel.dots(middle, z, one.style, one.label, size=4, rising=False, showlegend=False)
+        z, size = np.sort(channel.z)[ranks - 1], _size(channel)
+        panel.dots(middle, z, one.style, one.label, size=size, rising=False, showlegend=False)

@@ -198,7 +198,7 @@ def _log_ticks(low: float, high: float) -> dict[str, Any]:
         return {"dtick": int(decades) // 7 + 1}
     if decades < 0.6 or max(-low, high) > 300:
         return {}
-    digits = (1, 2, 5) if decades < 1.5 else (1, 3) if decades < 3 else (1,)
+    digits = (1, 2, 5) if decades < 1.4 else (1, 3) if decades < 2.5 else (1,)
     ticks = [d * 10.0**power for power in range(math.floor(low), int(high) + 1) for d in digits]
     return {"tickvals": ticks, "ticktext": [*map(short, ticks)]}
 

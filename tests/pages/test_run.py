@@ -161,3 +161,12 @@ def test_a_log_range_of_less_than_a_decade_still_has_ticks():
     axis = figure["layout"]["yaxis"]
     low, high = axis["range"]
     assert sum(low < tick < high for tick in axis["tickvals"]) >= 2
+
+
+@pytest.mark.parametrize("bounds", [[-0.2, 0.7], [0.5, 2.4], [-3.1, 2.9]])
+def test_the_ticks_of_a_logarithmic_axis_follow_a_zoom(bounds):
+    query = "scenario=falling-body&view.plot=gain"
+    axes = {"frame": finished("/", query)["figure"]["layout"]["meta"]["frame"]}
+    figure = finished("/", query, axes=axes | {"zoomed": {"yaxis": bounds}})["figure"]
+    ticks = np.log10(figure["layout"]["yaxis"]["tickvals"])
+    assert 3 <= np.sum((bounds[0] <= ticks) & (ticks <= bounds[1])) <= 7
