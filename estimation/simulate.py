@@ -10,7 +10,6 @@ from .compiler import (
     Number,
     Stop,
     finite,
-    map_rows,
     require,
     scan,
     sqrt,
@@ -26,7 +25,11 @@ from .timeline import Timeline
 
 # Noise enters a nonlinear system in parts of a gap, each at most this share of its quickest time
 # constant, and so short that the tangent's error is about this share of the gap's noise.
-_SHARE, _MOST_PARTS, _MOST_ROWS = 0.02, 256, 2**20
+_SHARE, _MOST_PARTS = 0.02, 256
+_MOST_ROWS = 2**20  # parts in a whole run
+# With more states, a part's noise is one kick. That misplaces under 0.2% of a gap's variance, given
+# this many parts, each at most this share of the quickest time constant.
+_FEW_STATES, _FEWEST_KICKS, _KICK_SHARE = 12, 16, 0.1
 
 
 class Stream(IntEnum):
@@ -67,44 +70,82 @@ class Truth(NamedTuple):
     shared: Shared | None = None
 
 
+class _Cut(NamedTuple):
+    """How the noise of one gap enters the truth."""
+
+    parts: int
+    kicked: bool  # as a kick in the middle of each part, and not gathered along it
+
+
 def true_states(
     spec: WorldSpec, model: Model, timeline: Timeline, seed: int, runs: range, *, noisy: bool = True
 ) -> Truth:
     """The run axis has length 1 if chance plays no part."""
-    n, length = len(model.x0), len(timeline.t)
-    if spec.true_x0 == "draw":
-        start = model.x0 + _normals(seed, runs, Stream.START, n) @ cholesky(model.P0).T
-    else:
-        start = np.append(spec.true_x0, model.x0[len(spec.true_x0) :])[None]
+    start = _start(spec, model, seed, runs)
     if not (noisy and model.Q.any()):
-        return _follow(model._replace(Q=0 * model.Q), timeline, start, np.zeros((1, length, n)), 1)
-
-    parts = noise_parts(spec, model, timeline, seed)
-    z = _normals(seed, runs, Stream.PROCESS, length, 1, n)
-    while z.shape[2] < parts:
-        # A Brownian bridge: the halves add up to the whole, so a finer path is the same path.
-        split = _normals(seed, runs, Stream.BRIDGE + z.shape[2].bit_length(), *z.shape[1:])
-        z = np.stack([z + split, z - split], axis=3).reshape(len(runs), length, -1, n) / np.sqrt(2)
-    return _follow(model, timeline, start, z.reshape(len(runs), -1, n), parts)
+        quiet, cut = model._replace(Q=0 * model.Q), _Cut(1, _large(model))
+        return _follow(quiet, timeline, start, np.zeros((1, *_shape(model, timeline, cut))), cut)
+    cut = _cut(spec, model, timeline, seed)
+    return _follow(model, timeline, start, _increments(model, timeline, seed, runs, cut), cut)
 
 
 def noise_parts(spec: WorldSpec, model: Model, timeline: Timeline, seed: int) -> int:
-    """How finely to cut each gap, judged from a coarse pass over run 0."""
+    """Into how many parts the simulation cuts each gap."""
+    return _cut(spec, model, timeline, seed).parts
+
+
+def _start(spec: WorldSpec, model: Model, seed: int, runs: range) -> Array:
+    if spec.true_x0 == "draw":
+        return model.x0 + _normals(seed, runs, Stream.START, len(model.x0)) @ cholesky(model.P0).T
+    return np.append(spec.true_x0, model.x0[len(spec.true_x0) :])[None]
+
+
+def _shape(model: Model, timeline: Timeline, cut: _Cut) -> tuple[int, int]:
+    return len(timeline.t), len(model.Q if cut.kicked else model.x0)
+
+
+def _increments(model: Model, timeline: Timeline, seed: int, runs: range, cut: _Cut) -> Array:
+    """Unit normals with axes (run, part, component)."""
+    length, n = _shape(model, timeline, cut)
+    z = _normals(seed, runs, Stream.PROCESS, length, 1, n)
+    while z.shape[2] < cut.parts:
+        # A Brownian bridge: the halves add up to the whole, so a finer path is the same path.
+        split = _normals(seed, runs, Stream.BRIDGE + z.shape[2].bit_length(), *z.shape[1:])
+        z = np.stack([z + split, z - split], axis=3).reshape(len(runs), length, -1, n) / np.sqrt(2)
+    return z.reshape(len(runs), -1, n)
+
+
+def _large(model: Model) -> bool:
+    """Whether kicks may stand in for integrating an n × n covariance across every part."""
+    equations = model.equations
+    curved = equations.continuous and not equations.linear_dynamics
+    return curved and len(model.x0) > _FEW_STATES and model.correlation is None
+
+
+def _cut(spec: WorldSpec, model: Model, timeline: Timeline, seed: int) -> _Cut:
+    """Judged from a coarse pass over run 0."""
     if not model.equations.continuous or model.equations.linear_dynamics:
-        return 1
-    first, n, length = range(1), len(model.x0), len(timeline.t)
-    start = true_states(spec, model, timeline, seed, first, noisy=False).start
-    x = _follow(model, timeline, start, _normals(seed, first, Stream.PROCESS, length, n), 1).x[0]
+        return _Cut(1, False)
+    first, length, coarse = range(1), len(timeline.t), _Cut(1, _large(model))
+    start, z = _start(spec, model, seed, first), _increments(model, timeline, seed, first, coarse)
+    x = _follow(model, timeline, start, z, coarse).x[0]
     at = np.unique(np.linspace(0, length - 1, 50).astype(int))
-    points, rows = np.vstack([start, x])[at], timeline.rows(np.zeros((1, length, 0)))
-    F, roughness = map_rows(_roughness, model, (points, tree_map(lambda a: a[0, at], rows)))
-    rates = abs(np.linalg.eigvals(np.nan_to_num(F, posinf=0, neginf=0))).max(axis=1)
-    worst = max((rates * timeline.gap[at]).max(), np.nan_to_num(roughness).max())
-    needed = np.clip(worst / _SHARE, 1, _MOST_PARTS)
-    return int(2 ** np.ceil(np.log2(min(needed, max(1, _MOST_ROWS // length)))))
+    given = tree_map(
+        lambda a: a[:, at], (np.vstack([start, x])[None], timeline.rows(np.zeros((1, length, 0))))
+    )
+    # So few points of a large model take longer to compile than to compute.
+    F, roughness = scan(_roughness, model, (), given, traced=not coarse.kicked).out
+    rates = abs(np.linalg.eigvals(np.nan_to_num(F[0], posinf=0, neginf=0))).max(axis=1)
+    quickest = (rates * timeline.gap[at]).max()
+    needed = max(quickest, np.nan_to_num(roughness).max()) / _SHARE
+    needed = np.clip(needed, _FEWEST_KICKS if coarse.kicked else 1, _MOST_PARTS)
+    parts = int(2 ** np.ceil(np.log2(min(needed, max(1, _MOST_ROWS // length)))))
+    return _Cut(parts, coarse.kicked and parts >= max(_FEWEST_KICKS, quickest / _KICK_SHARE))
 
 
-def _roughness(model: Model, item: tuple[Vector, Row]) -> tuple[Matrix, Number]:
+def _roughness(
+    model: Model, _: tuple[()], item: tuple[Vector, Row]
+) -> tuple[tuple[()], tuple[Matrix, Number]]:
     """F, and how much f bends and the noise changes across the noise of one gap, as shares."""
     x, row = item
     motion, t, gap = Motion(model, row), row.since, row.gap
@@ -113,13 +154,17 @@ def _roughness(model: Model, item: tuple[Vector, Row]) -> tuple[Matrix, Number]:
     bend, swell = (error * gap for error in motion.tangent_errors(x, t, kicks))
     variances = noise.diagonal() * gap + sum((F @ w * gap) ** 2 for w in kicks)
     shares = zip(bend, swell, variances, strict=True)
-    return F, sum(divide(b, sqrt(v) + b) + divide(s, v + s) for b, s, v in shares)
+    return (), (F, sum(divide(b, sqrt(v) + b) + divide(s, v + s) for b, s, v in shares))
 
 
-def _follow(model: Model, timeline: Timeline, start: Array, z: Array, parts: int) -> Truth:
+def _follow(model: Model, timeline: Timeline, start: Array, z: Array, cut: _Cut) -> Truth:
+    parts = cut.parts
     rows = (timeline.divided(parts) if parts > 1 else timeline).rows(z[:1, :, :0])
-    done = scan(_move, model, (start, np.zeros((1, *model.P0.shape))), (rows, z))
-    x, shared = done.out or (np.full(z.shape, np.nan), None)
+    if cut.kicked:
+        done = scan(_kick, (model, cholesky(model.Q)), start, (rows, z))
+    else:
+        done = scan(_move, model, (start, np.zeros((1, *model.P0.shape))), (rows, z))
+    x, shared = done.out or (np.full((*z.shape[:2], len(model.x0)), np.nan), None)
     if shared is not None:
         e, covariance = (a.reshape(len(a), -1, parts, *a.shape[2:]).sum(axis=2) for a in shared)
         shared = Shared(e / np.sqrt(parts), covariance / parts)
@@ -143,6 +188,20 @@ def _move(
     x = mean + L @ z
     require(finite(x), "the state is not finite")
     return (x, Q), (x, shared)
+
+
+def _kick(
+    fixed: tuple[Model, Matrix], x: Vector, given: tuple[Row, Vector]
+) -> tuple[Vector, tuple[Vector, None]]:
+    """Half the part's drift, all its noise, and the other half."""
+    (model, root), (row, z) = fixed, given
+    middle = row.since + row.gap / 2
+    x = Motion(model, row._replace(gap=row.gap / 2)).flow(x)
+    w, G = root @ z * sqrt(row.gap), model.equations.G
+    x = x + (model.evaluate(G, x, middle, row.held) @ w if G else w)
+    x = Motion(model, row._replace(since=middle, gap=row.gap / 2)).flow(x)
+    require(finite(x), "the state is not finite")
+    return x, (x, None)
 
 
 def measurements(

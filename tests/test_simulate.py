@@ -86,3 +86,30 @@ def test_a_truth_that_blows_up_is_not_the_filters_failure(model):
     assert 1 < result.sample.blown_up[0].t < 3
     assert result.blown_up_runs == 1
     assert not result["EKF"].track.failures
+
+
+def large(dynamics, **model):
+    """x and v, among enough idle states for the noise to enter as kicks."""
+    idle = [f"z{i}" for i in range(12)]
+    states, dynamics = ["x", "v", *idle], dynamics + ["0"] * len(idle)
+    return world(RUNS, 1, states=states, dynamics=dynamics, true_x0=[1] + [0] * 13, **model)
+
+
+def test_a_large_model_has_the_right_moments():
+    x, v, *_ = large(["v", "z0^2"], G=[[0], [1]] + [[0]] * 12, Q=[3]).truth[:, 0].T
+    for values, expected in (((x - 1) ** 2, 1), ((x - 1) * v, 1.5), (v**2, 3)):
+        assert_mean(values, expected)
+    x, v, *_ = large(["0", "x^2"], G=[["x"]] + [[0]] * 13, Q=[0.5]).truth[:, 0].T
+    assert_mean(np.log(abs(x)), -0.25)
+    assert_mean(v, 2 * np.expm1(0.5))
+
+
+def test_a_large_model_without_noise_follows_its_path():
+    assert_allclose(large(["-x^2", "t"], Q=[0] * 14).truth[0, 0, :2], [0.5, 0.5], rtol=1e-8)
+
+
+def test_a_large_model_too_stiff_for_kicks_keeps_its_variance():
+    idle = [f"z{i}" for i in range(12)]
+    model = {"states": ["x", *idle], "dynamics": ["-1000*x + z0^2", *["0"] * 12]}
+    x = world(range(200), 1, Q=[2000] + [0] * 12, true_x0=[0] * 13, **model).truth[:, 0, 0]
+    assert_mean(x**2, 1)

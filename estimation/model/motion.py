@@ -200,7 +200,7 @@ class Motion:
         """The magnitude of each state, against which its integration error is measured."""
         # Near an equilibrium f is a difference of larger terms, and round-off in them must not
         # pass for an error that shorter steps could cure.
-        terms = [where(finite(term), term, 0.0) for term in abs(self.F(old, t)) @ abs(old)]
+        terms = [where(term < np.inf, term, 0.0) for term in abs(self.F(old, t)) @ abs(old)]
         noise = np.array(terms) * (h * 4 * float(finfo().eps) / tolerance())
         size = 0.5 * (abs(old) + abs(new)) + _NEGLIGIBLE * abs(start)
         return np.asarray(size * (self.model.tolerance / TOLERANCE) + noise)
