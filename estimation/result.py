@@ -8,18 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import export, limits
+from . import export
 from .analysis.errors import Series, series, true_values
-from .analysis.plan import check_filters, recorded_numbers
 from .analysis.scores import Scores, score
 from .analysis.study import Study, study
+from .checks import check_filters, shown_sample
 from .compiler import Array, compiling_seconds
-from .errors import InputError
 from .experiment import Experiment, Filter
 from .gate import LockOut, lock_out, lock_out_words
-from .timeline import Timeline
 from .tracks import Track, track
-from .world import Sample, sample
+from .world import Sample
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -110,50 +108,22 @@ def run(
     `executor` and `progress` serve an experiment of many runs, as in `study`.
     """
     check_filters(experiment)
-    first = first_sample(experiment, limits.STORED_NUMBERS)
-    truths = true_values(first)
-    tracks = [timed_track(f, first, traced=traced) for f in experiment.resolved_filters]
-    outcomes = [outcome(*timed, first, truths) for timed in tracks]
+    shown = shown_sample(experiment)
+    truths = true_values(shown)
+    tracks = [timed_track(f, shown, traced=traced) for f in experiment.resolved_filters]
+    outcomes = [outcome(*timed, shown, truths) for timed in tracks]
     if experiment.runs == 1 or experiment.data is not None:
-        return Result(first, outcomes, len(first.blown_up))
+        return Result(shown, outcomes, len(shown.blown_up))
     done = study(experiment, traced=traced, executor=executor, progress=progress)
     outcomes = [replace(one, scores=done[one.label].scores) for one in outcomes]
-    return Result(first, outcomes, done.blown_up_runs, done)
+    return Result(shown, outcomes, done.blown_up_runs, done)
 
 
-def first_sample(experiment: Experiment, most_numbers: int) -> Sample:
-    """The shown run, by default the first, unless its record would exceed `most_numbers`."""
-    if experiment.data is None:
-        schedule = experiment.schedule
-        check_size(experiment, (schedule.steps or 0) + schedule.forecast, most_numbers)
-    first = sample(experiment, range(experiment.shown_run - 1, experiment.shown_run))
-    check_size(experiment, filtered_rows(experiment, first.timeline), most_numbers)
-    return first
-
-
-def filtered_rows(experiment: Experiment, timeline: Timeline) -> int:
-    """A discrete model takes a row for each step, also across a gap in the data."""
-    discrete = any(filter.spec.time == "discrete" for filter in experiment.resolved_filters)
-    steps = (float(timeline.t[-1]) - timeline.start) / experiment.schedule.dt
-    # Beyond the limit on steps, the timeline itself says what is wrong.
-    return max(len(timeline.t), round(steps) if discrete and steps <= limits.STEPS else 0)
-
-
-def check_size(experiment: Experiment, rows: int, most_numbers: int) -> None:
-    recorded = 2 * sum(map(recorded_numbers, experiment.resolved_filters))
-    width = recorded + len(experiment.world.x0) + 8
-    if rows * width > most_numbers:
-        most = f"{most_numbers // width:,} at most with these filters"
-        key = "schedule.steps" if experiment.data is None else "data"
-        raise InputError(key, f"{rows:,} steps are too many; a run may have {most}")
-
-
-def timed_track(filter: Filter, first: Sample, **how: Any) -> tuple[Track, float]:
+def timed_track(filter: Filter, shown: Sample, **how: Any) -> tuple[Track, float]:
     """The track, and the seconds that it took without compiling."""
     began = perf_counter() - compiling_seconds()
-    return track(filter, first, **how), perf_counter() - compiling_seconds() - began
+    return track(filter, shown, **how), perf_counter() - compiling_seconds() - began
 
 
-def outcome(tracked: Track, seconds: float, first: Sample, truths: dict[str, Array]) -> Outcome:
-    compared = series(tracked, first, truths)
-    return Outcome(tracked, compared, score(tracked, first, compared), seconds)
+def outcome(tracked: Track, seconds: float, shown: Sample, truths: dict[str, Array]) -> Outcome:
+    return Outcome(tracked, series(tracked, shown, truths), score(tracked, shown, truths), seconds)

@@ -12,6 +12,7 @@ from ..compiler import Array
 from ..linalg import deviations
 from ..tracks import Track
 from ..world import Failure, Sample
+from .moments import chi_square_band
 from .scores import window
 
 LEVEL = 0.05  # how often a filter that is right fails one test or more
@@ -70,12 +71,10 @@ class Diagnosis(NamedTuple):
 
     def running(self, rows: int) -> tuple[Array, Array, Array]:
         """The NIS per degree of freedom over the latest rows, and its 95% band."""
-        from scipy.special import chdtri
-
         nis, dof = (np.convolve(a, np.ones(rows))[: len(a)] for a in (self.nis, self.dof))
         counts, which = np.unique(dof, return_inverse=True)
-        low, high = ((chdtri(counts, tail) / counts)[which] for tail in (0.975, 0.025))
-        return nis / dof, low, high
+        low, high = chi_square_band(counts)
+        return nis / dof, low[which], high[which]
 
 
 def diagnose(track: Track, sample: Sample, run: int = 0) -> Diagnosis:

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from ..checks import check_filters, recorded_numbers
 from ..compiler import Array
 from ..errors import InputError
-from ..experiment import Experiment, Filter
+from ..experiment import Experiment
 from ..simulate import noise_parts
 from ..world import Sample, sample
 from .errors import true_values
@@ -70,21 +71,6 @@ def plan(experiment: Experiment, *, traced: bool = True, points: int = POINTS) -
     in_a_row = sum(len(quantities(f.model)) for f in filters)
     binned = _spread(len(rows), min(_BINNED_ROWS, max(2, _HISTOGRAMS // in_a_row)))
     return Plan(experiment, traced, points, first, size, tuple(names), rows, binned)
-
-
-def check_filters(experiment: Experiment) -> None:
-    if not experiment.resolved_filters:
-        raise InputError("filters", 'there is no filter; add [[filters]] with method = "ekf"')
-    for i, filter in enumerate(experiment.resolved_filters):
-        if filter.objection:
-            problem = f"{filter.method.id} does not apply here: {filter.objection}"
-            raise InputError(f"filters.{i + 1}", problem)
-
-
-def recorded_numbers(filter: Filter) -> int:
-    """Half of what a filter records in full for each row."""
-    n, m = len(filter.model.x0), len(filter.model.R)
-    return n * (n + 1) + (m * (m + n + 1) + 4) // 2
 
 
 def simulated_numbers(first: Sample) -> int:

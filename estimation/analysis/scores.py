@@ -9,7 +9,6 @@ from ..compiler.tree import flatten
 from ..errors import InputError
 from ..tracks import Track
 from ..world import Sample
-from .errors import Series
 from .terms import Compared, Comparison, compare, quantities, terms
 
 
@@ -58,9 +57,9 @@ def window(sample: Sample) -> Array:
     return np.asarray(scored)
 
 
-def score(track: Track, sample: Sample, compared: dict[str, Series]) -> Scores:
-    truths = {name: s.truth for name, s in compared.items() if not np.isnan(s.truth).all()}
-    return pooled(by_run(track, sample, truths))
+def score(track: Track, sample: Sample, truths: dict[str, Array]) -> Scores:
+    known = {name: truth for name, truth in truths.items() if not np.isnan(truth).all()}
+    return pooled(by_run(track, sample, known))
 
 
 def pooled(runs: Scores) -> Scores:

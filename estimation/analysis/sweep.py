@@ -17,7 +17,7 @@ from ..runner import Pass
 from ..tracks import finished, job_for
 from ..variants import Variant, each_pass
 from ..world import Sample, sample
-from .errors import series, true_values
+from .errors import true_values
 from .likelihood import Likelihood, with_variances
 from .scores import score
 from .tuning import as_entries
@@ -127,7 +127,7 @@ def _scored(filter: Filter, variants: list[Variant], runs: Sample, names: tuple[
 
     def use(i: int, done: Pass) -> None:
         track = finished(filter._replace(**variants[i]._asdict()), runs, done, own)
-        scores = score(track, runs, series(track, runs, truths))
+        scores = score(track, runs, truths)
         values = [*map(scores.rmse.get, names), scores.nees.value, scores.nees_dof.value]
         table[i] = np.array([*values, scores.failed_runs], dtype=float)
 
@@ -151,7 +151,7 @@ def _points(experiment: Experiment, filter: Filter, grid: Grid) -> list[Point]:
     return [tuple(sorted(p, key=lambda pair: pair[0].entry is not None)) for p in product(*axes)]
 
 
-def changed_spec(spec: ModelSpec, point: Point, owner: str) -> Any:
+def changed_spec(spec: ModelSpec, point: Point, owner: str) -> ModelSpec:
     for setting, value in point:
         if setting.owner == owner:
             spec = spec.model_copy(update=setting.changes(spec, value))

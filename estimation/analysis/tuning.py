@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import limits
+from ..checks import first_filter, shown_sample
 from ..compiler import portion
 from ..errors import InputError
 from ..experiment import Experiment, Filter
 from ..linalg import Matrix
-from ..result import first_sample
 from ..world import Sample
 from .ascent import maximise
 from .likelihood import Likelihood
@@ -62,11 +62,8 @@ def as_entries(covariance: Matrix) -> list[Any]:
 
 
 def tune(experiment: Experiment, *, intervals: bool = True) -> Fit:
-    """Fit the first filter to the first run."""
-    if not experiment.filters:
-        raise InputError("filters", 'there is no filter; add [[filters]] with method = "ekf"')
-    first = first_sample(experiment, limits.STORED_NUMBERS)
-    return fit(experiment.resolved_filters[0], first, intervals=intervals)
+    """Fit the first filter to the shown run."""
+    return fit(first_filter(experiment), shown_sample(experiment), intervals=intervals)
 
 
 def fit(filter: Filter, sample: Sample, *, intervals: bool = True) -> Fit:

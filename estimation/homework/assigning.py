@@ -9,15 +9,14 @@ import numpy as np
 import tomli_w
 
 from .. import limits
-from ..analysis.plan import check_filters
 from ..analysis.scores import window
+from ..checks import check_filters, shown_sample
 from ..errors import InputError
 from ..experiment import Experiment
 from ..files import write_new
 from ..layers import Document
 from ..method import Family
 from ..model.spec import matrix
-from ..result import first_sample
 from ..scenarios import scenarios
 from ..tracks import track
 from ..world import Sample, sample
@@ -160,7 +159,7 @@ def _draw(world: Experiment, vary: float, chance: Random) -> Sample:
     for _ in range(_DRAWS):
         noise = {"Q": varied(world.model.Q), "R": varied(world.model.R)}
         own = world.changed(seed=chance.getrandbits(63), model=noise)
-        drawn = first_sample(own, limits.DASHBOARD_NUMBERS)
+        drawn = shown_sample(own, limits.DASHBOARD_NUMBERS)
         window(drawn)
         if not drawn.blown_up:
             return drawn

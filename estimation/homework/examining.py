@@ -6,7 +6,7 @@ import numpy as np
 
 from .. import limits
 from ..analysis.errors import true_values
-from ..analysis.plan import check_filters, recorded_numbers
+from ..checks import check_filters, recorded_numbers
 from ..errors import InputError
 from ..experiment import Experiment, Filter, parse_toml
 from ..layers import EQUATIONS, Document

@@ -11,10 +11,11 @@ import numpy as np
 from estimation import Experiment, InputError, limits
 from estimation.analysis.errors import series, true_values
 from estimation.analysis.scores import Scores, score, window
+from estimation.checks import check_size, filtered_rows, shown_sample
 from estimation.compiler import Array, nbytes
 from estimation.experiment import Filter
 from estimation.options import declared
-from estimation.result import Outcome, check_size, filtered_rows, first_sample, timed_track
+from estimation.result import Outcome, timed_track
 from estimation.tracks import Track
 from estimation.world import Sample, scheduled
 
@@ -60,7 +61,7 @@ def world(experiment: Experiment) -> World:
     key = digest(experiment.model_dump_json(include=sections))
 
     def simulate() -> tuple[Sample, dict[str, Array]]:
-        sample = first_sample(experiment, limits.DASHBOARD_NUMBERS)
+        sample = shown_sample(experiment, limits.DASHBOARD_NUMBERS)
         return sample, true_values(sample)
 
     given = experiment.data is not None
@@ -162,7 +163,9 @@ def _outcome(filter: Filter, here: World, pace: Pace) -> tuple[Outcome | None, f
     track = replace(done[0], filter=filter)
     compared = series(track, sample, here.truths)
     scoring = key, repr(sample.experiment.scoring), sample.experiment.view.sigmas
-    scores, share = _scores.obtain(scoring, lambda: score(track, sample, compared), Pace(pace.kind))
+    scores, share = _scores.obtain(
+        scoring, lambda: score(track, sample, here.truths), Pace(pace.kind)
+    )
     return (None if scores is None else Outcome(track, compared, scores, done[1])), share
 
 
