@@ -66,8 +66,13 @@ class Diagnosis(NamedTuple):
     @property
     def rejected(self) -> bool:
         """Whether the innovations contradict the filter."""
+        return self.stretch is not None or self.fails_throughout
+
+    @property
+    def fails_throughout(self) -> bool:
+        """Whether a test of the whole window fails."""
         values = [self.p_nis, *(p for channel in self.channels for p in channel.p.values())]
-        return self.stretch is not None or any(p < self.threshold for p in values)
+        return any(p < self.threshold for p in values)
 
     def running(self, rows: int) -> tuple[Array, Array, Array]:
         """The NIS per degree of freedom over the latest rows, and its 95% band."""

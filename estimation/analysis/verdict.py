@@ -48,6 +48,8 @@ def _finding(diagnosis: Diagnosis) -> Verdict:
     if not count:
         return Verdict("untested", "There is no innovation to test")
     if diagnosis.rejected:
+        if not (episode or diagnosis.fails_throughout):  # a mild stretch, but the only finding
+            episode = _episode(diagnosis, 1.0)
         return episode or _throughout(diagnosis)
     nis = f"the NIS averages {_number(diagnosis.ratio)} of its expected value"
     if count < FEWEST:
@@ -57,12 +59,12 @@ def _finding(diagnosis: Diagnosis) -> Verdict:
     return Verdict("consistent", f"Consistent: over {count:,} updates {nis}, {passed}")
 
 
-def _episode(diagnosis: Diagnosis) -> Verdict | None:
+def _episode(diagnosis: Diagnosis, factor: float = _STANDS_OUT) -> Verdict | None:
     """A fault that has a beginning or an end."""
     if diagnosis.stretch is None:
         return None
     start, end, inside, before, after, _ = diagnosis.stretch
-    rises, ends = inside > _STANDS_OUT * before, after < _SETTLED and inside > _STANDS_OUT * after
+    rises, ends = inside > factor * before, after < _SETTLED and inside > factor * after
     nis = f"the NIS averages {_number(inside)} times its expected value"
     if rises and not ends:
         finding = f"Diverges from t = {start:.6g}: {nis}, against {_number(before)} before"

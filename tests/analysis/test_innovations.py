@@ -108,6 +108,15 @@ def test_it_says_when_divergence_set_in_and_tells_it_from_a_burst():
         assert f"from t = {diverged.onset:g}" in str(diverged)
 
 
+@pytest.mark.parametrize(("first", "kind"), [(0, "start"), (2000, "burst"), (3970, "diverged")])
+def test_a_mild_stretch_that_alone_fails_is_not_blamed_on_R(first, kind):
+    z = np.random.default_rng(0).normal(size=4000)
+    z[first : first + 30] = 2.1 * np.sign(z[first : first + 30])
+    diagnosis = given(z)
+    assert not diagnosis.fails_throughout
+    assert verdict(diagnosis).kind == kind
+
+
 def test_outliers_are_not_taken_for_divergence():
     z = np.random.default_rng(0).normal(size=300)
     z[[40, 170, 250]] = 12, -15, 14
