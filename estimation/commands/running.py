@@ -11,11 +11,11 @@ from pathlib import Path
 from .. import export
 from ..analysis.cluster import cluster
 from ..editing.finite import not_finite
-from ..errors import InputError
 from ..experiment import Experiment, load
 from ..files import write_all
 from ..result import Result, run
-from .paths import place
+from .paths import check_outputs, place
+from .terminal import printable, remark
 
 NAME = "run"
 
@@ -45,8 +45,7 @@ def act(given: Namespace) -> None:
     }
     write_all({path: write() for path, write in writers.items() if path})
     print(_table(result))
-    for line in _notices(result):
-        print(line, file=sys.stderr)
+    remark(_notices(result))
 
 
 @contextmanager
@@ -60,17 +59,6 @@ def _progress_bar(experiment: Experiment) -> Iterator[Callable[[int], object] | 
         yield bar.update
 
 
-def check_outputs(outputs: list[Path | None], file: Path, experiment: Experiment) -> None:
-    """No output may replace an input or another output."""
-    taken = [file.resolve()]
-    if experiment.data and experiment.data.file:
-        taken.append((file.parent / experiment.data.file).resolve())
-    for path in filter(None, outputs):
-        if path.resolve() in taken:
-            raise InputError("", f"{path} is an input or another output; choose another name")
-        taken.append(path.resolve())
-
-
 def _table(result: Result) -> str:
     names = list(dict.fromkeys(name for o in result.outcomes for name in o.series))
     names = [n for n in names if any(o.scores.rmse.get(n) is not None for o in result.outcomes)]
@@ -79,38 +67,28 @@ def _table(result: Result) -> str:
         scores = outcome.scores
         values = [*map(scores.rmse.get, names), scores.nees.value, scores.nis.value]
         cells = [_cell(value, 4) for value in values] + [_cell(outcome.log_likelihood, 7)]
-        rows.append([_printable(outcome.label), *cells, f"{scores.failed_runs:.0f}"])
+        rows.append([printable(outcome.label), *cells, f"{scores.failed_runs:.0f}"])
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     return "\n".join("  ".join([r[0].ljust(first), *map(str.rjust, r[1:], widths)]) for r in rows)
-
-
-def _printable(text: str) -> str:
-    return "".join(c if c.isprintable() else "?" for c in text)
 
 
 def _cell(value: float | None, digits: int) -> str:
     return "-" if value is None or math.isnan(value) else f"{value:.{digits}g}"
 
 
-def _notices(result: Result) -> list[str]:
-    number = result.sample.runs.start + 1
-    notices = [_printable(note) for note in result.sample.notes]
-    notices += [
-        f"{outcome.label!r} failed in run {number} at t = {failure.t:g}: {failure.reason}."
-        for outcome in result.outcomes
-        for failure in outcome.track.failures.values()
-    ]
-    causes = (
-        not_finite(outcome.track.filter.model, result.sample.timeline)
-        for outcome in result.outcomes
-        if any(failure.row == 0 for failure in outcome.track.failures.values())
-    )
-    notices += dict.fromkeys(_printable(f"{cause}.") for cause in causes if cause)
-    notices += filter(None, (o.collapse_verdict(result.sample.timeline.t) for o in result.outcomes))
-    verdicts = (outcome.gate_verdict(result.sample.timeline.t) for outcome in result.outcomes)
-    notices += [_printable(verdict) for verdict in verdicts if verdict]
-    for failure in result.sample.blown_up.values():
-        notices.append(f"The truth of run {number} blew up at t = {failure.t:g}: {failure.reason}.")
+def _notices(result: Result) -> Iterator[str]:
+    number, timeline = result.sample.runs.start + 1, result.sample.timeline
+    yield from result.sample.notes
+    at_the_start = []
+    for outcome in result.outcomes:
+        for row, t, reason in outcome.track.failures.values():
+            yield f"{outcome.label!r} failed in run {number} at t = {t:g}: {reason}."
+            if row == 0 and (cause := not_finite(outcome.track.filter.model, timeline)):
+                at_the_start.append(f"{cause}.")
+    yield from dict.fromkeys(at_the_start)
+    yield from filter(None, (outcome.collapse_verdict(timeline.t) for outcome in result.outcomes))
+    yield from filter(None, (outcome.gate_verdict(timeline.t) for outcome in result.outcomes))
+    for _, t, reason in result.sample.blown_up.values():
+        yield f"The truth of run {number} blew up at t = {t:g}: {reason}."
     if result.blown_up_runs:
-        notices.append(f"The truth blew up in {result.blown_up_runs} run(s), which are not scored.")
-    return notices
+        yield f"The truth blew up in {result.blown_up_runs} run(s), which are not scored."

@@ -4,12 +4,13 @@ import json
 import sys
 from argparse import ArgumentParser, Namespace
 
-from ..analysis.tuning import Fit, tune
+from ..analysis.tuning import Fit, fit
+from ..checks import first_filter, shown_sample
 from ..compiler import reporting_progress
 from ..experiment import load
 from ..files import write_all
-from .paths import place
-from .running import check_outputs
+from .paths import check_outputs, place
+from .terminal import remark
 
 NAME = "tune"
 
@@ -26,9 +27,11 @@ def declare(parser: ArgumentParser) -> None:
 def act(given: Namespace) -> None:
     experiment = load(given.file)
     check_outputs([given.json], given.file, experiment)
+    filter, sample = first_filter(experiment), shown_sample(experiment)
+    remark(sample.notes)
     try:
         with reporting_progress(lambda share: _say(f"Fitting… {share:.0%}")):
-            found = tune(experiment, intervals=not given.no_intervals)
+            found = fit(filter, sample, intervals=not given.no_intervals)
     finally:
         _say("")
     if given.json:
@@ -36,7 +39,7 @@ def act(given: Namespace) -> None:
         write_all({given.json: json.dumps(summary, indent=2) + "\n"})
     print(_table(found, intervals=not given.no_intervals))
     if not found.converged:
-        print("The search did not settle; these are the best values it met.", file=sys.stderr)
+        remark(["The search did not settle; these are the best values it met."])
 
 
 def _say(text: str) -> None:

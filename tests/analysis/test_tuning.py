@@ -175,6 +175,13 @@ def test_the_command_writes_the_fit(tmp_path, capsys):
     assert "95% interval" in capsys.readouterr().out
 
 
+def test_the_command_says_how_it_read_the_table(tmp_path, capsys):
+    (tmp_path / "a.toml").write_text('scenario = "random-walk"\ndata.file = "a.csv"')
+    (tmp_path / "a.csv").write_text("t,y\n2,1\n1,3\n3,2\n")
+    assert main(["tune", str(tmp_path / "a.toml")]) == 0
+    assert "the table is sorted: row 3" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [
