@@ -32,7 +32,7 @@ def _connected(address: str) -> Any:
     try:
         import distributed
     except ImportError:
-        raise InputError("--scheduler", "needs Dask: pip install 'filterlab[dask]'") from None
+        raise InputError("--scheduler", "needs Dask: pip install 'dask[distributed]'") from None
     if not address.strip():
         raise InputError("--scheduler", "expected an address, such as tcp://127.0.0.1:8786")
     connect: Any = distributed.Client

@@ -62,4 +62,4 @@ def test_a_scheduler_that_does_not_answer_gets_a_message(file, capsys, monkeypat
 def test_without_dask_it_says_what_to_install(file, capsys, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert main(["run", file, "--scheduler", "anywhere"]) == 2
-    assert "filterlab[dask]" in capsys.readouterr().err
+    assert "pip install 'dask[distributed]'" in capsys.readouterr().err
