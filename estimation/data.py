@@ -151,8 +151,10 @@ class DataSpec(Layout):
             raise InputError("", "the table has no rows")
         lines, gaps = table.lines[timed], np.diff(t[timed])
         order = timed[np.argsort(t[timed], kind="stable")]
+        skipped = lines[:0] if self.time else _between(lines)
         found = {
             "No time and no values, not read": table.lines[np.isnan(t)],
+            "Skipped, so no step passes; write NaN for a step with no value": skipped,
             "Earlier than the row above, so the table is sorted": lines[1:][gaps < 0],
             "A repeated time, so one more update": table.lines[order[1:]][np.diff(t[order]) == 0],
         }
@@ -208,6 +210,11 @@ def _column(table: Table, key: str, name: str, clock: Clock | None, t: Array) ->
     if key == "arrival":
         table.refuse(name, values < t, "means that the measurement arrives before it is taken")
     return values
+
+
+def _between(lines: Array) -> Array:
+    """The first of each run of lines that the reader left out between these."""
+    return lines[:-1][np.diff(lines) > 1] + 1
 
 
 def _check_step(t: Array, dt: float) -> None:

@@ -96,3 +96,13 @@ def test_the_command_line_reports_the_gate_and_keeps_labels_as_text(tmp_path, ca
     assert sum(row.endswith(",1") for row in rows) == scores["rejected"]
     assert all(row.startswith("'=cmd(),") for row in rows)
     assert export.as_text("\t@x") == "'\t@x"
+
+
+def test_a_blank_row_of_a_table_without_times_is_reported(tmp_path):
+    (tmp_path / "a.csv").write_text("y\n1\n\n2\nNaN\n3\n")
+    data = {"file": str(tmp_path / "a.csv"), "time": ""}
+    sample = estimation.sample(estimation.create("random-walk", data=data))
+    np.testing.assert_array_equal(sample.y.ravel(), [1, 2, np.nan, 3])
+    assert sample.notes == (
+        "Skipped, so no step passes; write NaN for a step with no value: row 3.",
+    )
