@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import limits
+from ..checks import shown_sample
 from ..compiler import Array, Stop, finite, require, scan, tree_map, where
 from ..errors import InputError
 from ..experiment import Experiment
@@ -12,7 +13,7 @@ from ..filters.fixed_gain import System
 from ..linalg import Matrix, Vector, wrapped
 from ..model import Model, Row, Sensor
 from ..model.noise import colour, cross_covariance, deviations
-from ..world import Failure, Sample, sample
+from ..world import Failure, Sample
 
 
 class UnitNoise(NamedTuple):
@@ -60,9 +61,9 @@ def linearise(source: Experiment | Sample, filter: int | None = None) -> Lineari
     """For the beliefs of the filter with this index, or for those that the filters have in common.
 
     The path starts at the true start if one is given, else at the world's prior mean. Measurements
-    are present where they are in the first run.
+    are present where they are in the sample, or in the experiment's shown run.
     """
-    first = source if isinstance(source, Sample) else sample(source)
+    first = source if isinstance(source, Sample) else shown_sample(source)
     experiment, world = first.experiment, first.experiment.world
     spec = experiment.common if filter is None else experiment.resolved_filters[filter].spec
     model = spec.build(experiment.schedule.dt)

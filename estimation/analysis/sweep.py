@@ -94,7 +94,8 @@ def likelihood_map(experiment: Experiment, filter: Filter, grid: Grid) -> Array:
     if any(setting.owner in ("true", "schedule") for setting, _ in points[0]):
         raise InputError("", "likelihoods of different measurements cannot be compared")
     variants = [_variant(filter, point, experiment.schedule.dt) for point in points]
-    return Likelihood(filter, sample(experiment)).of(variants).reshape([*map(len, grid.values())])
+    values = Likelihood(filter, sample(experiment)).of(variants)
+    return values.reshape([*map(len, grid.values())])
 
 
 def sweep(experiment: Experiment, filter: Filter, grid: Grid, runs: int = 1) -> Swept:

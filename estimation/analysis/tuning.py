@@ -62,8 +62,13 @@ def as_entries(covariance: Matrix) -> list[Any]:
 
 
 def tune(experiment: Experiment, *, intervals: bool = True) -> Fit:
-    """Fit the first filter to the shown run."""
-    return fit(first_filter(experiment), shown_sample(experiment), intervals=intervals)
+    """Fit the first filter to the first run."""
+    return fit(first_filter(experiment), first_run(experiment), intervals=intervals)
+
+
+def first_run(experiment: Experiment) -> Sample:
+    """Whichever run is shown, as for `likelihood_map`."""
+    return shown_sample(experiment.model_copy(update={"shown_run": 1}))
 
 
 def fit(filter: Filter, sample: Sample, *, intervals: bool = True) -> Fit:

@@ -4,8 +4,8 @@ import json
 import sys
 from argparse import ArgumentParser, Namespace
 
-from ..analysis.tuning import Fit, fit
-from ..checks import first_filter, shown_sample
+from ..analysis.tuning import Fit, first_run, fit
+from ..checks import first_filter
 from ..compiler import reporting_progress
 from ..experiment import load
 from ..files import write_all
@@ -27,7 +27,7 @@ def declare(parser: ArgumentParser) -> None:
 def act(given: Namespace) -> None:
     experiment = load(given.file)
     check_outputs([given.json], given.file, experiment)
-    filter, sample = first_filter(experiment), shown_sample(experiment)
+    filter, sample = first_filter(experiment), first_run(experiment)
     remark(sample.notes)
     try:
         with reporting_progress(lambda share: _say(f"Fitting… {share:.0%}")):

@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 
 import estimation
 from estimation.analysis.sweep import likelihood_map, sweep
+from estimation.analysis.tuning import tune
 from estimation.compiler import compiling_seconds
 from tests.support import small
 
@@ -28,6 +29,12 @@ def test_each_point_is_what_a_run_with_those_settings_gives(method):
         ours = scores.rmse["x"][i, j], scores.nees[i, j], likelihood[i, j]
         theirs = alone.scores.rmse["x"], alone.scores.nees.value, alone.log_likelihood
         assert_allclose(ours, theirs, rtol=1e-10)
+
+
+def test_the_map_and_the_fit_are_of_the_same_run_whichever_is_shown():
+    experiment = estimation.create("random-walk", filters=["kf"], shown_run=3)
+    found = tune(experiment, intervals=False)
+    assert_allclose(mapped(experiment, found.entries()), found.log_likelihood, 1e-10)
 
 
 @pytest.mark.parametrize(
