@@ -25,7 +25,7 @@ _GATES = (0.0, 0.99, 0.999, 0.9999)
 _MOST_PANELS = 4
 _STEPS_WITHOUT_DATA = 100
 _PRIVATE = (
-    "This browser keeps the file, and the server holds a copy in memory only. "
+    "This browser keeps the file, and the server holds a copy in memory. "
     "A saved experiment carries it; a link does not."
 )
 

@@ -194,8 +194,10 @@ def _axis(title: str, bounds: list[float], scale: str) -> dict[str, Any]:
 def _log_ticks(low: float, high: float) -> dict[str, Any]:
     """Plotly would crowd in every digit, and write 100 as a power. The ends are logarithms."""
     decades = min(high - low, 632)  # a zoom may ask for more than floats span
-    if decades >= 7 or (decades >= 2 and (low < -4 or high > 6)):
-        return {"dtick": int(decades) // 7 + 1}
+    if decades >= 7:
+        return {"dtick": int(decades) // 5 + 1}
+    if decades >= 2 and (low < -4 or high > 6):  # powers are shorter there
+        return {"dtick": 1}
     if decades < 0.6 or max(-low, high) > 300:
         return {}
     digits = (1, 2, 5) if decades < 1.4 else (1, 3) if decades < 2.5 else (1,)
