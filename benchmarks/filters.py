@@ -1,7 +1,9 @@
 """Filters from Python, beside their peers: the same measurements, float64, compiling left out.
 
 Each side returns every mean and covariance and the likelihood. FilterLab integrates to its default
-tolerance; the peers take one RK4 step for each measurement.
+tolerance; the peers take one RK4 step for each measurement. Each side makes three calls in its turn
+and its best counts: a virtual machine may take freed memory back during the other's turn, and the
+first call then pays the host about 1 ms for each megabyte of its result.
 """
 
 from functools import partial
@@ -35,7 +37,7 @@ def _nonlinear(case: peers.Case, method: str, sample: estimation.world.Sample) -
     record, timings = ours().record, []
     for name, theirs in others.items():
         apart = np.median(abs(np.asarray(theirs()[0]) - record.x) / deviations(record.P))
-        seconds, reference = best(ours, theirs)
+        seconds, reference = best(ours, theirs, calls=3)
         target = None if name == "FilterPy" else 10 if method == "ekf" else 5
         what = f"`{method}`, {case.name}, {len(sample.y):,} run{'s' * many}"
         timings.append(Timing(what, seconds, name, reference, target, note=f"{apart:.0e} σ apart"))
@@ -83,7 +85,7 @@ def _linear(n: int, runs: int, steps: int = 1000) -> Timing:
         log_likelihood=True,
     )
     apart = abs(statsmodels() - ours().record.x[-1]).max()
-    seconds, *others = best(ours, statsmodels, batched)
+    seconds, *others = best(ours, statsmodels, batched, calls=3)
     reference, name = min(zip(others, ("statsmodels", "simdkalman"), strict=True))
     what = f"`kf`, {n} states, dense, {runs} run{'s' * (runs > 1)}"
     return Timing(what, seconds, name, reference, 2, note=f"{apart:.0e} apart")

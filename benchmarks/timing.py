@@ -33,11 +33,11 @@ def once(work: Callable[[], object]) -> float:
     return perf_counter() - began
 
 
-def best(*works: Callable[[], object], budget: float = 1.0) -> list[float]:
+def best(*works: Callable[[], object], budget: float = 1.0, calls: int = 1) -> list[float]:
     """The least time of each, after a call to warm up. They take turns, so load hits all alike."""
     for work in works:
         work()
     rounds, deadline = [], perf_counter() + budget
     while len(rounds) < 3 or perf_counter() < deadline:
-        rounds.append([once(work) for work in works])
+        rounds.append([min(once(work) for _ in range(calls)) for work in works])
     return [min(times) for times in zip(*rounds, strict=True)]
