@@ -21,6 +21,7 @@ _NEAR = 10.0 ** np.array([0, -2, -1, -0.5, 0.5, 1, 2])  # times the present valu
 _FAR = np.append(0.0, 10.0 ** np.arange(-22, 10, 2))  # times the typical value
 _STRIDES = np.array([1, 0.5, 2, 0.2, 4, 0.05, 0.01, 0.001])
 _LONGEST_STEP, _LARGEST_THETA, _LEAST_CURVATURE = 4.0, 100.0, 1e-3
+_LEAST_SCALE = 1e-300  # so that none underflows to zero
 _ROUNDS, _NEWTON_STEPS, _COARSE = 12, 40, 2.0
 
 
@@ -97,7 +98,8 @@ def _search(function: Function, start: Vector, typical: Vector, *, settled: bool
         (worse,) = ((loss >= min(0.5, top - lowest)) & (distance > 0)).nonzero()
         if len(worse):
             nearest = worse[distance[worse].argmin()]
-            scales[i] = distance[nearest] * max(0.5 / max(loss[nearest], 0.5), 0.01)
+            share = max(0.5 / max(loss[nearest], 0.5), 0.01)
+            scales[i] = max(distance[nearest] * share, _LEAST_SCALE)
     return Peak(variances, top, scales, False)
 
 

@@ -8,6 +8,7 @@ from app import server
 from estimation import InputError, create, limits, link, run
 from estimation.__main__ import main
 from estimation.analysis.likelihood import Likelihood
+from estimation.analysis.tuning import tune
 from estimation.compiler import FailedError
 from estimation.experiment import parse_toml
 from estimation.homework.assigning import assign
@@ -89,6 +90,12 @@ def test_a_likelihood_of_data_whose_steps_cannot_be_squared():
     experiment = create("random-walk", data={"values": {"t": [1, 2], "y": [0, 1e160]}})
     typical = Likelihood(experiment.resolved_filters[0], sample(experiment)).typical
     assert np.isfinite(typical).all()
+
+
+def test_a_fit_from_a_variance_near_the_smallest_float():
+    keys = {"model": {"R": [1e-308]}, "schedule": {"dt": 0.1, "steps": 3}, "seed": 0}
+    found = tune(create("falling-body", filters=["ukf"], **keys))
+    assert all(v.low <= v.value <= v.high for v in found.variances)
 
 
 def test_a_slider_whose_scale_overflows_stands_at_its_end():
