@@ -60,8 +60,10 @@
   };
 
   lab.click = (clicked) => {
-    const { x, y, customdata } = clicked?.points[0] ?? {};
-    if (clicked) lab.session.edit("click", { x, y, customdata });
+    if (!clicked) return;
+    // Away from any point, the pointer's own place counts.
+    const { x, y } = clicked.points[0] ?? { x: clicked.xvals?.[0], y: clicked.yvals?.[0] };
+    if (x !== undefined) lab.session.edit("click", { x, y });
   };
 
   async function download(name) {

@@ -86,7 +86,7 @@ class Page(NamedTuple):
     screen: Callable[[Visit], Screen]
     # Why the page does not apply to this experiment, as a sentence; it must be quick.
     objection: Callable[[Experiment], str | None] = lambda experiment: None
-    # Its own buttons. "click" is a click in the figure, with the point's x, y and customdata.
+    # Its own buttons. "click" is a click in the figure, with the point's x and y.
     actions: Mapping[str, Action] = {}
 
     def reason(self, experiment: Experiment) -> str | None:

@@ -27,6 +27,18 @@ def test_a_click_on_the_map_and_the_fit_both_move_the_sliders(dashboard):
     assert "9,620 to 22,100" in page.locator(".fit table").text_content()
 
 
+def test_a_click_counts_when_the_map_is_redrawn_under_it(dashboard):
+    page = dashboard.open("/tune?scenario=nile&preset=untuned").page
+    box = page.locator("#figure .nsewdrag").bounding_box()
+    page.mouse.move(box["x"] + box["width"] / 6, box["y"] + box["height"] / 5)
+    page.wait_for_selector(".hovertext")
+    page.mouse.down()
+    page.evaluate("Plotly.redraw(document.querySelector('.js-plotly-plot')).then(() => null)")
+    page.mouse.up()
+    dashboard.link("assumed.Q")
+    assert float(dashboard.widget("assumed.Q.level").input_value()) == pytest.approx(14.7, rel=0.1)
+
+
 def test_a_fit_that_outlasts_a_request_moves_the_sliders_when_it_ends(dashboard):
     dashboard.open("/tune?scenario=nile&assumed.R=[5]&view.tune.fit=running").link("fit=shown")
     assert float(dashboard.widget("assumed.R.flow").input_value()) == pytest.approx(15099, rel=1e-3)
