@@ -11,10 +11,11 @@ from estimation.compiler import Array
 from ..shared.styles import Style
 from ..shared.words import short
 from . import ranges
-from .thinning import extremes, packed, within
+from .thinning import bends, extremes, packed, within
 
 Trace = dict[str, Any]
 _LINE_BUCKETS, _BAND_BUCKETS, _DOT_BUCKETS = 330, 110, 130
+_UNSEEN = 5e-4  # of the y range: under half a pixel
 _ARROWS = {1: "triangle-up", -1: "triangle-down"}
 
 
@@ -126,6 +127,10 @@ class Panel:
                 part = within(x, x_range)
                 kept = extremes(y[part], curve.buckets)
                 x, y = x[part][kept], y[part][kept]
+            # A band is slow to draw and mostly smooth, and nobody hovers over its points.
+            if len(curve.ys) == 2 and self.scale == self.x_scale == "linear":
+                kept = bends(x, y, _UNSEEN * abs(y_range[1] - y_range[0]))
+                x, y = x[kept], y[kept]
             xs.append(x[::direction])
             ys.append(y[::direction])
         x, y = np.concatenate(xs), np.concatenate(ys)

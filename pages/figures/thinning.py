@@ -7,6 +7,8 @@ import numpy as np
 
 from estimation.compiler import Array
 
+_SPAN = 6  # points that one straight line may replace
+
 
 def extremes(y: Array, buckets: int) -> Array | slice:
     """The indices of the ends, and of the lowest and highest value in each bucket."""
@@ -22,6 +24,17 @@ def extremes(y: Array, buckets: int) -> Array | slice:
     keep = np.zeros(len(y), dtype=bool)
     keep[offsets + low] = keep[offsets + high] = keep[0] = keep[-1] = True
     return np.flatnonzero(keep)
+
+
+def bends(x: Array, y: Array, tolerance: float) -> Array:
+    """Which points a line needs, so as to pass within `tolerance` of all. x must not fall."""
+    keep = np.arange(len(y)) % _SPAN == 0
+    keep[-1:] = True
+    if len(y) > 2:
+        astray = ~(abs(np.interp(x, x[keep], y[keep]) - y) <= tolerance)
+        spans = np.logical_or.reduceat(astray, np.arange(0, len(y), _SPAN))
+        keep |= spans.repeat(_SPAN)[: len(y)]
+    return keep
 
 
 def within(x: Array, bounds: list[float] | None) -> slice:

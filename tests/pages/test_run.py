@@ -5,7 +5,7 @@ import pytest
 
 from estimation import Experiment, link
 from estimation.scenarios import scenarios
-from pages.figures.thinning import extremes
+from pages.figures.thinning import bends, extremes
 from pages.shared.styles import styles
 from pages.shared.words import boxed
 from tests.support.visits import ask, finished, unpacked, visit
@@ -112,6 +112,15 @@ def test_thinning_keeps_every_peak():
     kept = extremes(y, 200)
     assert len(kept) <= 402
     assert {0, 777, 50_001, 100_002} <= set(kept)
+
+
+def test_a_band_drops_only_points_that_a_straight_line_passes_close_to():
+    x = np.sort(np.random.default_rng(0).uniform(0, 10, 400))
+    y = np.exp(-x) + (x > 5) + 0.01 * (np.arange(400) == 333)
+    kept = bends(x, y, 1e-3)
+    assert kept.sum() < 130
+    assert abs(np.interp(x, x[kept], y[kept]) - y).max() <= 1e-3
+    assert [bends(x[:n], y[:n], 1.0).sum() for n in range(4)] == [0, 1, 2, 2]
 
 
 def test_residuals_of_late_measurements_stand_where_they_were_used():
