@@ -80,6 +80,8 @@ def fit(
         grid = tabulate(density, box, size)
         ceiling, error = _inspect(grid.log)
         live = support(grid.points, ceiling, grid.weights, deeper)
+        # A far tail that is mere guesswork is not worth following.
+        live &= (grid.doubt < 1).ravel() | (grid.log.ravel() > grid.log.max() - SIGNIFICANT)
         index, outline = lattice(n, size)[:, live], grid.points[:, live]
         outwards = (index == size - 1) * 1.0 - (index == 0)
         if outwards.any():
