@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..compiler import FailedError, map_rows, require
+from ..compiler import Array, FailedError, Number, map_rows, require, scan
 from ..linalg import Matrix, Vector
 from ..model import Model, Motion, Row
 from ..model.motion import Transition
 from .fit import DEPTH, WORST, fit, tabulated
-from .grid import Density, Grid
+from .grid import Density, Grid, Values
 from .mixture import MOST_KERNELS, kernels_needed, mixed
 from .noise import convolved, stirred
 from .transport import drifted, folds, mapped, noise_columns
@@ -18,12 +18,22 @@ _FEW_KERNELS = 1024
 _TIME_STEPS = 400  # tried in one gap
 _TOO_MANY = f"the forward equation needed over {_TIME_STEPS} steps in one gap"
 _RETRIES = 6  # in one gap, of a step whose drift alone was too much for a grid
+_MOST_SPLITS = 4  # of one step
+_HOPELESS = 0.05  # an error in the log density that further splits of that step will not cure
 _DECAY = 5.0  # time constants in one step of linear dynamics
 
 
 def predicted(grid: Grid, motion: Motion, tolerance: float) -> tuple[Density, Grid]:
     """The density after the gap, and its grid."""
-    density = (_continuous if motion.continuous else _discrete)(grid, motion, tolerance)
+    if not motion.continuous:
+        density = _discrete(grid, motion, tolerance)
+    elif not motion.model.Q.any():
+        density = drifted(grid, motion, motion.row.since, motion.gap)
+    elif motion.model.equations.linear_dynamics:
+        density = tabulated(_linear(grid, motion, tolerance))
+    else:
+        grid = _nonlinear(grid, motion, tolerance)
+        return tabulated(grid), grid
     return density, _conserved(fit(density, tolerance)).normalised()
 
 
@@ -57,29 +67,23 @@ def _discrete(grid: Grid, motion: Motion, tolerance: float) -> Density:
     return tabulated(convolved(density, Q, tolerance)) if Q.any() else density
 
 
-def _continuous(grid: Grid, motion: Motion, tolerance: float) -> Density:
+def _nonlinear(grid: Grid, motion: Motion, tolerance: float) -> Grid:
+    """Nonlinear drift with noise, in steps whose length follows their error."""
     t, left = motion.row.since, motion.gap
-    if not motion.model.Q.any():
-        return drifted(grid, motion, t, left)
-    if motion.model.equations.linear_dynamics:
-        return tabulated(_linear(grid, motion, tolerance))
-
     h, retries = left, _RETRIES
     for _ in range(_TIME_STEPS):
         try:
-            new, error = _doubled(grid, motion, t, h, tolerance)
+            new, excess = _extrapolated(grid, motion, t, h, tolerance)
         except FailedError:
             if not retries:
                 raise
             h, retries = h / 4, retries - 1
             continue
-        # What is left after extrapolating is of higher order than the error measured.
-        allowed = tolerance ** (2 / 3)
-        if error <= allowed:
+        if excess <= 1:
             grid, t, left = new, t + h, left - h
             if left <= 0:
-                return tabulated(grid)
-        h *= np.clip(0.8 * (allowed / (error + 1e-300)) ** (1 / 3), 0.2, 4.0)
+                return grid
+        h *= np.clip(0.8 / (excess + 1e-300), 0.2, 4.0)
         h = left / np.ceil(left / h)
     raise FailedError(_TOO_MANY)
 
@@ -97,36 +101,89 @@ def _linear(grid: Grid, motion: Motion, tolerance: float) -> Grid:
     return grid
 
 
-def _doubled(
+def _extrapolated(
     grid: Grid, motion: Motion, t: float, h: float, tolerance: float
 ) -> tuple[Grid, float]:
-    """Richardson's extrapolation from one step and two half steps, and the error of the latter."""
-    fine = grid
-    for start in (t, t + h / 2):
-        fine = _conserved(fit(_split(fine, motion, start, h / 2, tolerance), tolerance))
-    coarse = _split(grid, motion, t, h, tolerance).at(fine.points).log.reshape(fine.log.shape)
-    # Bounded, because far out in a tail the two need not be close enough to extrapolate.
-    change = np.tanh(np.nan_to_num(fine.log - coarse)) / 3
-    better = replace(fine, log=fine.log + change, doubt=np.minimum(fine.doubt + change**2, 1))
-    return better.normalised(), float(fine.weights @ abs(change).ravel())
+    """The density a time h later, and the factor by which h was too long for the tolerance.
+
+    The step is crossed in 1, 2, … splittings, and the log density extrapolated to very many.
+    """
+    halved = _conserved(fit(_split(grid, motion, t, h, 2, tolerance), tolerance))
+    known = Values(halved.log.ravel(), halved.doubt.ravel())
+
+    def at_nodes(count: int) -> Values:
+        log, doubt = _split(grid, motion, t, h, count, tolerance).at(halved.points)
+        there = np.isfinite(log)
+        return Values(np.where(there, log, known.log - DEPTH[1]), np.where(there, doubt, 1.0))
+
+    row = [at_nodes(1).log]
+    for count in range(2, 1 + (_MOST_SPLITS if motion.model.equations.smooth_dynamics else 2)):
+        log, doubt = known if count == 2 else at_nodes(count)
+        row = _neville(log, row)
+        # Bounded, because far out in a tail they need not be close enough to extrapolate.
+        change, error = (2 * np.tanh((row[-1] - lower) / 2) for lower in (log, row[-2]))
+        # That is the error of one order less. The first extrapolation leaves far less of it.
+        left, allowed = (error**2, tolerance ** (2 / 3)) if count == 2 else (abs(error), tolerance)
+        measured = float(halved.weights @ abs(error))
+        if measured <= allowed or measured > _HOPELESS:
+            break
+    doubt = np.minimum(np.maximum(doubt, known.doubt) + left, 1).reshape(halved.log.shape)
+    better = replace(halved, log=(log + change).reshape(doubt.shape), doubt=doubt)
+    return better.normalised(), (measured / allowed) ** (1 / (2 * count - 1))
 
 
-def _split(grid: Grid, motion: Motion, t: float, h: float, tolerance: float) -> Density:
-    """Strang's splitting: half the drift, all the noise, half the drift."""
-    density, middle = drifted(grid, motion, t, h / 2), t + h / 2
-    if noise_varies(motion.model):
-        *others, last = (column * np.sqrt(h) for column in noise_columns(motion.model))
-        halves = [column * np.sqrt(0.5) for column in others]
-        for column in (*halves, last, *halves[::-1]):
-            density = stirred(fit(density, tolerance), motion, middle, column)
-        return drifted(fit(density, tolerance), motion, middle, h / 2)
-    # The whole step's noise as seen from its middle, so that linear dynamics would be exact.
-    x, P = grid.moments
-    first = linearised(x, P, motion, t, h / 2)
-    second = linearised(first.x, P, motion, middle, h / 2)
-    back = np.linalg.pinv(second.Phi, 0.0)
-    spread = convolved(density, first.Q + back @ second.Q @ back.T, tolerance)
-    return drifted(spread, motion, middle, h / 2)
+def _neville(value: Array, above: list[Array]) -> list[Array]:
+    """The next row of Neville's table, for errors that are a series in 1/count²."""
+    row, count = [value], len(above) + 1
+    for j, coarser in enumerate(above, 1):
+        row.append(row[-1] + (row[-1] - coarser) / ((count / (count - j)) ** 2 - 1))
+    return row
+
+
+def _split(
+    grid: Grid, motion: Motion, t: float, span: float, count: int, tolerance: float
+) -> Density:
+    """Strang's splitting, `count` times: half the drift, all the noise, half the drift."""
+    h, varies = span / count, noise_varies(motion.model)
+    noises = None if varies else _seen_from_middles(*grid.moments, motion, t, h, count)
+    density = drifted(grid, motion, t, h / 2)
+    for k in range(count):
+        middle = t + (k + 0.5) * h
+        if noises is None:
+            grid = _stirred(density, motion, middle, h, tolerance)
+        else:
+            grid = convolved(density, noises[k], tolerance)
+        density = drifted(grid, motion, middle, h if k < count - 1 else h / 2)
+    return density
+
+
+def _stirred(density: Density, motion: Motion, t: float, h: float, tolerance: float) -> Grid:
+    """Each source of noise in turn, in an order that reads the same backwards."""
+    *others, last = (column * np.sqrt(h) for column in noise_columns(motion.model))
+    halves = [column * np.sqrt(0.5) for column in others]
+    for column in (*halves, last, *halves[::-1]):
+        density = stirred(fit(density, tolerance), motion, t, column)
+    return fit(density, tolerance)
+
+
+def _seen_from_middles(
+    x: Vector, P: Matrix, motion: Motion, t: float, h: float, count: int
+) -> Array:
+    """Each step's whole noise as seen from its middle, so that linear dynamics would be exact."""
+    starts = t + h / 2 * np.arange(2 * count)
+    done = scan(_onward, (motion.model, motion.row._replace(gap=h / 2), P), x[None], starts[None])
+    require(np.isfinite(done.carry).all(), "the prediction is not finite")
+    Phi, Q = (part[0] for part in done.out)
+    back = np.linalg.pinv(Phi[1::2], 0.0)
+    return np.asarray(Q[::2] + back @ Q[1::2] @ back.mT)
+
+
+def _onward(
+    given: tuple[Model, Row, Matrix], x: Vector, since: Number
+) -> tuple[Vector, tuple[Matrix, Matrix]]:
+    model, row, P = given
+    x, Phi, Q, _ = Motion(model, row._replace(since=since)).linearised(x, P)
+    return x, (Phi, Q)
 
 
 def _transition(given: tuple[Model, Row, Matrix], x: Vector) -> Transition:

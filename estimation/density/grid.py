@@ -70,13 +70,13 @@ def circular_moments(
 
 
 def stencil(index: Array, size: int) -> tuple[Array, Array]:
-    """For each fractional index: the first node that it reads, and the weight of each node."""
+    """For each fractional index, in a column: the nodes that it reads, and their weights."""
     first = np.minimum(np.maximum(index.astype(int) - 2, 0), size - STENCIL)
     offset = index - first - 2.5
     powers = np.ones((STENCIL, len(index)))
     for k in range(1, STENCIL):
         powers[k] = powers[k - 1] * offset
-    return first, powers.T @ _LAGRANGE
+    return first + np.arange(STENCIL)[:, None], _LAGRANGE.T @ powers
 
 
 def interpolation_error(values: Array) -> Array:
@@ -89,13 +89,13 @@ def interpolation_error(values: Array) -> Array:
 
 
 def log_sum(terms: Array, doubt: Array) -> Values:
-    """The sum over the last axis of densities given as logarithms. `terms` is overwritten."""
-    top = terms.max(axis=-1, keepdims=True)
+    """The sum over the first axis of densities given as logarithms. `terms` is overwritten."""
+    top = terms.max(axis=0)
     terms -= top
     # exp is slow where it underflows, and such terms add nothing.
     shares = np.exp(np.maximum(terms, -100.0, out=terms), out=terms)
-    total = shares.sum(axis=-1)
-    return Values(top[..., 0] + np.log(total), np.einsum("...k,...k", shares, doubt) / total)
+    total = shares.sum(axis=0)
+    return Values(top + np.log(total), np.einsum("k...,k...", shares, doubt) / total)
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,11 +142,11 @@ class Grid:
         offsets[:, lost] = 0
         reach = np.maximum(abs(offsets).max(axis=0) / centre, 1.0)
         offsets /= reach
-        log, doubt = self._interpolated(centre + offsets)
+        log, doubt = from_fields(self._interpolated(centre + offsets, self.fields))
         if (outside := reach > 1).any():
             rays = offsets[:, None, outside] * (1 - _BACK * np.arange(1, 4))[:, None]
-            inner = self._interpolated(centre + rays.reshape(len(rays), -1)).log.reshape(3, -1)
-            samples = np.vstack([log[outside], inner])
+            (inner,) = self._interpolated(centre + rays.reshape(len(rays), -1), self.fields[:1])
+            samples = np.vstack([log[outside], inner.reshape(3, -1)])
             beyond = _extrapolated(samples, (reach[outside] - 1) / _BACK, self.log.max())
             log[outside], doubt[outside] = beyond.log, np.minimum(doubt[outside] + beyond.doubt, 1)
         log[lost] = -np.inf
@@ -154,26 +154,31 @@ class Grid:
 
     @cached_property
     def fields(self) -> Array:
-        """What is interpolated, along a last axis. Any cruder rule would smear doubt inwards."""
-        return np.stack([self.log, np.log(self.doubt + _CERTAIN)], axis=-1)
+        """What is interpolated, along a first axis. Any cruder rule would smear doubt inwards."""
+        return np.stack([self.log, np.log(self.doubt + _CERTAIN)])
 
-    def _interpolated(self, index: Array) -> Values:
-        size, n = len(self.log), self.log.ndim
-        firsts, weights = zip(*[stencil(row, size) for row in index], strict=True)
-        strides = size ** np.arange(n)[::-1]
-        nodes = (strides @ firsts)[:, None] + (strides @ lattice(n, STENCIL)).astype(int)
-        product = weights[0]
-        for along in weights[1:]:
-            product = np.einsum("pi,pj->pij", product, along).reshape(len(along), -1)
-        return interpolated(product[:, None], self.fields.reshape(-1, 2).take(nodes, axis=0))
+    def _interpolated(self, index: Array, fields: Array) -> Array:
+        """With the points on the last axis, so that NumPy's inner loops are long."""
+        size = len(self.log)
+        nodes, weights = stencil(index[0], size)
+        for row in index[1:]:
+            along, shares = stencil(row, size)
+            nodes = (size * nodes[:, None] + along).reshape(-1, len(row))
+            weights = (weights[:, None] * shares).reshape(-1, len(row))
+        return interpolated(fields.reshape(len(fields), -1), nodes, weights)
 
 
-def interpolated(weights: Array, fields: Array) -> Values:
-    """From one row of weights for each point, and the fields at the nodes that they read."""
-    log, log_doubt = np.moveaxis((weights @ fields)[..., 0, :], -1, 0)
+def interpolated(fields: Array, nodes: Array, weights: Array) -> Array:
+    """Fields with axes (field, node, ...) at points that each read a column of nodes."""
+    read = fields.take(nodes, axis=1)
+    values: Array = np.einsum("fkp...,kp->fp...", read, weights)
     # No resolved peak rises far above its nodes; a polynomial through a cliff would.
-    log = np.minimum(log, fields[..., 0].max(axis=-1) + 0.25)
-    return Values(log, np.exp(np.minimum(log_doubt, 0.0)))
+    values[0] = np.minimum(values[0], read[0].max(axis=0) + 0.25)
+    return values
+
+
+def from_fields(fields: Array) -> Values:
+    return Values(fields[0], np.exp(np.minimum(fields[1], 0.0)))
 
 
 def _extrapolated(samples: Array, s: Array, peak: float) -> Values:

@@ -104,7 +104,7 @@ def mixed(grid: Grid, motion: Motion, tolerance: float) -> Density:
         z = points - centre
         powers = np.vstack([np.ones(z.shape[1]), z, (z[:, None] * z).reshape(n * n, -1)]).T
         parts = np.array_split(powers, 1 + len(powers) * len(weights) // BLOCK)
-        return Values(*np.hstack([log_sum(part @ coefficients, doubt) for part in parts]))
+        return Values(*np.hstack([log_sum((part @ coefficients).T, doubt) for part in parts]))
 
     reach = np.sqrt(2 * np.maximum(np.log(weights / weights.max()) + DEPTH[n], 0))
     roots = np.linalg.cholesky(Q.T[reach > 0]) * reach[reach > 0, None, None]

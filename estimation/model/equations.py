@@ -7,7 +7,7 @@ import sympy
 
 from ..errors import InputError, under
 from .formulas import Formulas, Scope
-from .functions import Atan2, Floor, Max, Min, Mod, Sign, Where
+from .functions import Abs, Atan2, Floor, Max, Min, Mod, Sign, Where
 from .landmarks import times_to_landmarks
 from .parse import NAME, RESERVED, parse
 
@@ -84,6 +84,11 @@ class Equations:
     def jumping_dynamics(self) -> bool:
         """Whether f or G may jump as the state varies."""
         return any(_steered(part, Where, Sign, Floor, Mod) for part in self._dynamics)
+
+    @cached_property
+    def smooth_dynamics(self) -> bool:
+        """Whether f and G have neither a jump nor a corner in the state."""
+        return not (self.switched_dynamics or any(_steered(part, Abs) for part in self._dynamics))
 
     @cached_property
     def linear_measurements(self) -> bool:

@@ -238,6 +238,6 @@ def test_a_drift_with_a_corner_has_the_stationary_density_of_its_potential():
     x = np.linspace(-6, 6, 4001)
     log = -x * np.maximum(x, 2 * x)
     done = small.track(
-        "exact", [np.nan], [7], x0=[-0.16], P0=[0.37], options={"tolerance": 1e-4}, **model
+        "exact", [np.nan], [5], x0=[-0.16], P0=[0.37], options={"tolerance": 3e-5}, **model
     )
     assert_moments(done, 0, x, log, 1e-3)

@@ -113,3 +113,12 @@ def test_a_range_leaves_an_arc_and_a_second_leaves_two_points():
 def test_says_when_noise_leaves_the_density_on_a_line():
     done = small.track("exact", [1], states=["x", "v"], dynamics=["x", "v"], P0=[0, 0], Q=[1, 0])
     assert "on a line" in done.failures[0].reason
+
+
+def test_a_pendulum_drawn_out_into_a_thin_curve_against_particles():
+    particles = {"method": "pf", "options": {"particles": 40_000, "regularise": "never"}}
+    experiment = estimation.create(
+        "pendulum", "sparse", schedule={"steps": 12}, filters=["exact", particles]
+    )
+    exact, cloud = (outcome.track.record for outcome in estimation.run(experiment).outcomes)
+    linear.assert_moments(exact, cloud.x[0], cloud.P[0], 0.1)
