@@ -121,20 +121,32 @@
     go(location.pathname, location.search.slice(1));
   });
 
-  let held = null;
+  // A slider in the hand is read directly: a Dash callback for each move would hold up the plot.
+  let grabbed = null;
+  function readSlider(released) {
+    const props = window.dash_component_api.getLayout({ widget: grabbed })?.props;
+    if (!props) return; // a reply has taken it away
+    const value = props.drag_value ?? props.value;
+    // Dash does this itself only if the drag ends as usual.
+    if (released) window.dash_clientside.set_props({ widget: grabbed }, { value });
+    take(grabbed, value);
+  }
+
   addEventListener("pointerdown", ({ target }) => {
     const slider = target.closest?.(".dash-slider-container");
     if (!slider) return;
-    // A value that would compile anew waits for the release.
-    if (slider.closest(".on-release")) held = new Map();
-    else dragging = true;
+    grabbed = JSON.parse(slider.id).widget;
+    dragging = !slider.closest(".on-release"); // a value that would compile anew waits
   }, true);
+  for (const event of ["pointerdown", "pointermove"]) {
+    addEventListener(event, () => dragging && readSlider(false));
+  }
   for (const event of ["pointerup", "pointercancel", "blur"]) {
     addEventListener(event, () => {
-      if (!dragging && !held) return;
-      const last = held ?? [];
-      [dragging, held] = [false, null];
-      for (const [name, value] of last) edit(name, value);
+      if (!grabbed) return;
+      dragging = false;
+      readSlider(true);
+      grabbed = null;
       ask();
     });
   }
@@ -159,8 +171,7 @@
   function take(widget, value) {
     if (!lab.page.changed(widget, value)) return;
     if (widget === "preset") lab.page.forgetProblems();
-    if (held) held.set(widget, value);
-    else edit(widget, value);
+    edit(widget, value);
   }
 
   // Dash reports a box's text a moment after it is left: too late, if it was left to press Reset.
@@ -172,7 +183,9 @@
     session: { ask, edit, toggle, post, follow, request: current, query: () => query },
     start: () => void ask(),
     widgets() {
-      for (const { id, value } of window.dash_clientside.callback_context.inputs_list[0]) take(id.widget, value);
+      for (const { id, value } of window.dash_clientside.callback_context.inputs_list[0]) {
+        if (id.widget !== grabbed) take(id.widget, value);
+      }
     },
   });
 })();

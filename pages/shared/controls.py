@@ -132,7 +132,6 @@ class Number(Control):
                 value=self.scale.position(self.value),
                 id=_id(f"{self.name}~"),
                 marks=None,
-                updatemode="drag",
                 allow_direct_input=False,
             )
         unit = html.Span(self.unit, className="unit", title=self.unit)

@@ -42,7 +42,6 @@ class Player(Control):
             value=self.value,
             id={"widget": f"{self.name}~"},
             marks=None,
-            updatemode="drag",
             allow_direct_input=False,
         )
         parts = [
