@@ -88,7 +88,7 @@ def _score(plan: Plan, found: Array | Swept) -> _Score:
 def draw(sheet: Sheet, plan: Plan, surface: Surface, fit: Fit | None) -> str:
     """Returns the line that goes above the figure."""
     across, up = plan.sides
-    sheet.layout["clickanywhere"] = True  # else a click is lost if the map is redrawn under it
+    sheet.layout["clickanywhere"] = True  # else a click needs a point under the pointer
     panel = sheet.add(
         up.title if up else "", across.title, x_scale="log" if across.log else "linear"
     )

@@ -27,16 +27,15 @@ def test_a_click_on_the_map_and_the_fit_both_move_the_sliders(dashboard):
     assert "9,620 to 22,100" in page.locator(".fit table").text_content()
 
 
-def test_a_click_counts_when_the_map_is_redrawn_under_it(dashboard):
-    page = dashboard.open("/tune?scenario=nile&preset=untuned").page
+def test_a_click_beside_the_curve_moves_the_slider_too(dashboard):
+    page = dashboard.open("/tune?scenario=nile").choose("up", "Nothing").page
+    assert not page.locator(".heatmaplayer image, .contourlayer path").count()
+    low, high = dashboard.axis_range("xaxis")
     box = page.locator("#figure .nsewdrag").bounding_box()
-    page.mouse.move(box["x"] + box["width"] / 6, box["y"] + box["height"] / 5)
-    page.wait_for_selector(".hovertext")
-    page.mouse.down()
-    page.evaluate("Plotly.redraw(document.querySelector('.js-plotly-plot')).then(() => null)")
-    page.mouse.up()
+    page.mouse.click(box["x"] + box["width"] / 2, box["y"] + 0.9 * box["height"], delay=50)
     dashboard.link("assumed.Q")
-    assert float(dashboard.widget("assumed.Q.level").input_value()) == pytest.approx(14.7, rel=0.1)
+    Q = float(dashboard.widget("assumed.Q.level").input_value())
+    assert pytest.approx(10 ** ((low + high) / 2), rel=0.1) == Q
 
 
 def test_a_fit_that_outlasts_a_request_moves_the_sliders_when_it_ends(dashboard):

@@ -39,6 +39,33 @@ def test_a_drag_moves_the_plot_as_it_goes_and_leaves_the_world_and_the_axes_alon
     assert "R × " in dashboard.text("changes")
 
 
+def test_a_slider_that_compiles_waits_for_the_release(dashboard):
+    page = dashboard.open("/?scenario=pendulum&filters=ghkf").page
+    page.get_by_text("Filter options").click()
+    order, before = dashboard.settle().widget("filters.0.options.order"), dashboard.curves()
+    x, y = dashboard.grab("filters.0.options.order")
+    page.mouse.move(x + 12, y)
+    assert dashboard.settle().curves() == before and order.input_value() == "3"
+    page.mouse.up()
+    assert int(dashboard.settle().widget("filters.0.options.order").input_value()) > 3
+
+
+def test_a_slider_follows_keys_and_its_track_and_keeps_a_drag_that_is_cut_short(dashboard):
+    page, box = dashboard.open(SMALL).page, dashboard.widget("assumed.R.y")
+    seen = [float(box.input_value())]
+    x, y = dashboard.grab("assumed.R.y")
+    page.mouse.move(x + 10, y)
+    page.evaluate("dispatchEvent(new Event('pointercancel'))")
+    dashboard.settle().type("seed", "5")  # Dash then reports every widget's value again
+    page.mouse.up()
+    seen.append(float(dashboard.settle().widget("assumed.R.y").input_value()))
+    page.mouse.click(x + 40, y)
+    seen.append(float(dashboard.settle().widget("assumed.R.y").input_value()))
+    dashboard.widget("assumed.R.y~").get_by_role("slider").press("ArrowRight")
+    seen.append(float(dashboard.settle().widget("assumed.R.y").input_value()))
+    assert seen == sorted(set(seen))
+
+
 def test_link_reload_back_and_forward_give_the_same_picture(dashboard):
     first = dashboard.open(SMALL).curves()
     dashboard.drag("assumed.P0", -25)
