@@ -51,6 +51,9 @@ class Record(NamedTuple):
     extras: dict[str, Number]  # the method's own report
     rejected: Number = None  # with a gate: 1 where it turned the row's measurement away, else 0
 
+    def blank_from(self, run: int, row: int) -> None:
+        tree_map(lambda leaf: leaf[run, row:].fill(np.nan), self)
+
 
 class Pass(NamedTuple):
     record: Record
@@ -100,7 +103,8 @@ def step(
     prior = method.predict(belief, Motion(model, row), options)
     x_prior, P_prior = prior.x, prior.P
     require(finite(x_prior, P_prior.diagonal()), "the prediction is not finite")
-    posterior, used, seen, rejected = gated_update(method, prior, Sensor(model, row), options)
+    sensor = Sensor(model, row)
+    posterior, used, seen, rejected = gated_update(method, prior, sensor, options)
     residual, S, K, log_likelihood, nis = used
     x, P = posterior.x, posterior.P
     require(finite(x, P.diagonal(), residual, S.diagonal()), "the update is not finite")
@@ -111,10 +115,11 @@ def step(
         allowed = eps * maximum(_OF_PRIOR * abs(P_prior[i, i]), _OF_PEAK * peak[i])
         require(P[i, i] >= -allowed, f"the variance of {name} is negative")
 
-    for i, name in enumerate(model.equations.measurements):
-        # Only an exact measurement can leave S at round-off, of either sign.
-        exact = (model.R[i, i] == 0) | (row.sigma is not None and row.sigma[i] == 0)
-        require((S[i, i] >= 0) | exact, f"the variance of the residual of {name} is negative")
+    # Only an exact measurement can leave S at round-off, of either sign.
+    noises = enumerate(model.R.diagonal())
+    sensor.require_variances(
+        S, [(R == 0) | (row.sigma is not None and row.sigma[i] == 0) for i, R in noises]
+    )
 
     record = Record(
         x,

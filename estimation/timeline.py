@@ -99,6 +99,13 @@ class Timeline:
         return Timeline(self.start, t, gap, u)
 
 
+def spread(values: Array, own: Array) -> Array:
+    """Values with axes (..., row, component) in the rows `own` of `by_steps`, and NaN between."""
+    everywhere = np.full((*values.shape[:-2], own[-1] + 1, values.shape[-1]), np.nan)
+    everywhere[..., own, :] = values
+    return everywhere
+
+
 def _grid(start: float, dt: float, k: Array) -> Array:
     """start + k·dt. Dividing by a whole rate gives 0.3, where 3 × 0.1 does not."""
     rate = np.rint(1 / dt)

@@ -13,6 +13,7 @@ from .method import Family
 from .model import Row
 from .runner import Job, Pass, Record, forward
 from .simulate import Stream, generator
+from .timeline import spread
 from .world import Failure, Sample, failures
 
 
@@ -43,8 +44,7 @@ def job_for(
         timeline = replace(timeline, u=u, inputs=model.equations.text.inputs)
     if not model.equations.continuous and sample.experiment.data is not None:
         timeline, own = timeline.by_steps(model.dt, sample.lines)
-        y = _spread(y, own, len(timeline.t))
-        sigma = None if sigma is None else _spread(sigma[None], own, len(timeline.t))[0]
+        y, sigma = tree_map(lambda values: spread(values, own), (y, sigma))
 
     seed = sample.experiment.seed
     job = Job(
@@ -84,7 +84,7 @@ def finished(filter: Filter, sample: Sample, done: Pass, own: Array | None) -> T
             x[..., i] = principal(x[..., i])
     for run, lost in sample.blown_up.items():
         # With the truth gone there is nothing to estimate, and the filter is not to blame.
-        tree_map(lambda leaf, run=run, row=lost.row: leaf[run, row:].fill(np.nan), record)
+        record.blank_from(run, lost.row)
         if run in stops and stops[run].row >= lost.row:
             del stops[run]
     return Track(filter, record, failures(stops, sample.timeline))
@@ -115,13 +115,7 @@ def _lags(arrives: Array | None, own: Array | None) -> Array | None:
     if arrives is None:
         return None
     rows = np.arange(arrives.shape[1]) if own is None else own
-    return _spread(np.append(rows, np.inf)[arrives] - rows[:, None], rows, int(rows[-1]) + 1)
-
-
-def _spread(values: Array, own: Array, length: int) -> Array:
-    spread = np.full((len(values), length, values.shape[2]), np.nan)
-    spread[:, own] = values
-    return spread
+    return spread(np.append(rows, np.inf)[arrives] - rows[:, None], rows)
 
 
 def _keep(done: Pass, own: Array) -> Pass:

@@ -95,3 +95,13 @@ def test_every_pair_gives_finite_results_a_failure_or_a_reason(scenario):
         end = track.failures[0].row if track.failures else None
         assert np.isfinite(track.record.x[0, :end]).all(), method
         assert np.isfinite(track.record.P[0, :end]).all(), method
+
+
+@pytest.mark.parametrize("method", ["kf", "rts", "batch", "delayed"])
+def test_single_precision_without_compiled_code_fails_with_the_reason(method):
+    filters = [{"method": method, "options": {"precision": "single"}}]
+    experiment = estimation.create("falling-body", filters=filters)
+    (filter,) = experiment.resolved_filters
+    track = estimation.track(filter, estimation.sample(experiment), traced=False)
+    assert "only compiled code has single precision" in track.failures[0].reason
+    assert np.isnan(track.record.x).all()

@@ -3,7 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import nullcontext
 from time import thread_time
 from typing import NamedTuple
@@ -13,8 +13,8 @@ import numpy as np
 from ..compiler import (
     Array,
     compiling_seconds,
+    handed_on,
     in_one_thread,
-    reporter,
     reporting_progress,
     tree_map,
 )
@@ -83,18 +83,13 @@ def in_order(plan: Plan, starts: range, executor: Executor | None = None) -> Ite
         return
     ahead = _AHEAD_ON_A_CLUSTER if executor else 2 * THREADS
     waiting: deque[Future[Block]] = deque()
-    report, ended = reporter(), False
-
-    def heed(share: float) -> None:
-        if ended:  # by Ctrl-C or an error, and the pool waits for the blocks that have begun
-            raise CancelledError
-        report(share)
 
     def in_a_thread(plan: Plan, start: int) -> Block:
-        with reporting_progress(heed):
+        with reporting_progress(report):
             return block(plan, start)
 
-    with nullcontext(executor) if executor else ThreadPoolExecutor(THREADS, "study") as pool:
+    threads = nullcontext(executor) if executor else ThreadPoolExecutor(THREADS, "study")
+    with threads as pool, handed_on() as report:
         try:
             for start in starts:
                 waiting.append(pool.submit(block if executor else in_a_thread, plan, start))
@@ -103,6 +98,5 @@ def in_order(plan: Plan, starts: range, executor: Executor | None = None) -> Ite
             while waiting:
                 yield waiting.popleft().result()
         finally:
-            ended = True
             for future in waiting:
                 future.cancel()

@@ -13,6 +13,7 @@ from ..filters.fixed_gain import System
 from ..linalg import Matrix, Vector, wrapped
 from ..model import Model, Row, Sensor
 from ..model.noise import colour, cross_covariance, deviations
+from ..timeline import spread
 from ..world import Failure, Sample
 
 
@@ -96,17 +97,11 @@ def linearise(source: Experiment | Sample, filter: int | None = None) -> Lineari
 
 
 def _rows(first: Sample, continuous: bool) -> Row:
-    timeline, y, sigma = first.timeline, first.y[0], first.sigma
-    if continuous or first.experiment.data is None:
-        return timeline.rows(y[None], sigma)
-    timeline, own = timeline.by_steps(first.experiment.schedule.dt, first.lines)
-
-    def spread(values: Array) -> Array:
-        everywhere = np.full((len(timeline.t), values.shape[1]), np.nan)
-        everywhere[own] = values
-        return everywhere
-
-    return timeline.rows(spread(y)[None], tree_map(spread, sigma))
+    timeline, measured = first.timeline, (first.y[:1], first.sigma)
+    if not continuous and first.experiment.data is not None:
+        timeline, own = timeline.by_steps(first.experiment.schedule.dt, first.lines)
+        measured = tree_map(lambda values: spread(values, own), measured)
+    return timeline.rows(*measured)
 
 
 def _own_columns(rows: Row, world: Model, model: Model) -> Row:

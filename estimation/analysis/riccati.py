@@ -150,8 +150,7 @@ def _continuous(
         return sensor.motion.f(x, t), symmetric(FP + FP.T + N - HP.T @ solve_spd(R, HP))
 
     H, R = sensor.H(x), sensor.R(x)
-    rank = sum(where(pivot > 0, 1.0, 0.0) for pivot in ldl(R)[1])
-    require(rank >= sensor.count, "a measurement has no noise, so the gain is infinite")
+    sensor.require_noise(R, "a measurement has no noise, so the gain is infinite")
     fall = where(row.gap > 0, solve_spd(R, transformed(H, P)).trace(), 0.0)
     require(fall * tolerance() < 0.1, "P is too large beside R to integrate")
     moved, integrated = sensor.motion.moments(rate, x, P)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiler import Array, finite, require, scan, where
+from ..compiler import Array, finite, require, scan
 from ..errors import InputError
 from ..linalg import Matrix, Vector, cholesky, solve_lower
 from ..model import Model, Motion, Row, Sensor
@@ -48,11 +48,10 @@ def _linearise(model: Model, before: Vector, given: tuple[Row, Vector]) -> tuple
     row, x = given
     _, Phi, Q, _ = Motion(model, row).linearised(before, model.P0)
     sensor = Sensor(model, row)
-    root = cholesky(sensor.R(x))
-    H = solve_lower(root, sensor.H(x))
+    R = sensor.R(x)
+    H = solve_lower(cholesky(R), sensor.H(x))
     require(finite(x, Phi, Q, H), "the true path or its derivatives are not finite")
-    noisy = sum(where(pivot > 0, 1.0, 0.0) for pivot in root.diagonal())
-    require(noisy == sensor.count, "a measurement has no noise")
+    sensor.require_noise(R)
     return x, Tangents(Phi, Q, H)
 
 

@@ -5,7 +5,7 @@ then runs on floats, or once on recording scalars to be compiled.
 """
 
 from .columns import by_columns
-from .heed import portion, reporter, reporting_progress
+from .heed import handed_on, portion, reporter, reporting_progress
 from .jit import LANES, compiling_seconds
 from .ops import (
     FUNCTIONS,
@@ -49,6 +49,7 @@ __all__ = [
     "finfo",
     "finite",
     "floor",
+    "handed_on",
     "in_one_thread",
     "log",
     "map_rows",

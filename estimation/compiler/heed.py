@@ -2,6 +2,7 @@
 
 import ctypes
 from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -23,8 +24,24 @@ def reporting_progress(report: Callable[[float], None]) -> Iterator[None]:
 
 
 def reporter() -> Callable[[float], None]:
-    """What hears of progress here, for handing on to another thread."""
+    """What hears of progress here."""
     return _progress.get() or (lambda share: None)
+
+
+@contextmanager
+def handed_on() -> Iterator[Callable[[float], None]]:
+    """`reporter` for other threads. It cancels them once this one has left, as by Ctrl-C."""
+    report, left = reporter(), False
+
+    def heed(share: float) -> None:
+        if left:
+            raise CancelledError
+        report(share)
+
+    try:
+        yield heed
+    finally:
+        left = True
 
 
 @contextmanager

@@ -16,6 +16,7 @@ from .threads import WORKERS, side_by_side
 from .tree import Array, flatten, tree_map, unflatten
 
 _DOUBLE = np.dtype(np.float64)
+_NOT_COMPILED = "only compiled code has single precision, and this is too large or is run untraced"
 _WORTH_A_THREAD = 4_000  # rows of work, below which waking a thread costs more than it saves
 
 
@@ -70,7 +71,8 @@ def scan(
         kernel = compiled(step, layouts, 1 if runs == 1 else LANES, dtype)
     if kernel is None:
         if dtype != "float64":
-            raise ValueError("only a compiled step can run in single precision")
+            stop = Stop(range(length)[order][0], _NOT_COMPILED)
+            return Scanned(_lost(carry, runs), None, dict.fromkeys(range(runs), stop))
         return _interpret(step, fixed, carry, rows, runs, range(length)[order])
 
     parts, size = places(layouts[1].shapes)
@@ -137,10 +139,14 @@ def _call(kernel: Kernel, fixed_leaves: list[Any], arrays: list[Array]) -> Array
     return codes
 
 
+def _lost(carry: Any, runs: int) -> Any:
+    return tree_map(lambda leaf: np.full((runs, *leaf.shape[1:]), np.nan), carry)
+
+
 def _interpret(step: Step, fixed: Any, carry: Any, rows: Any, runs: int, order: range) -> Scanned:
     row_leaves, row_structure = flatten(rows)
     report = reporter()
-    final = tree_map(lambda leaf: np.full((runs, *leaf.shape[1:]), np.nan), carry)
+    final = _lost(carry, runs)
     stops: dict[int, Stop] = {}
     outs, out_structure = None, None
     for run in range(runs):

@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from .heed import portion, reporter, reporting_progress
+from .heed import handed_on, portion, reporter, reporting_progress
 
 WORKERS = os.cpu_count() or 1
 _POOL = ThreadPoolExecutor(WORKERS, "scan")
@@ -30,26 +30,21 @@ def side_by_side(work: Callable[[slice], None], runs: int, size: int) -> None:
     if len(starts) == 1:
         return work(slice(0, runs))
     blocks = [slice(*ends) for ends in zip(starts, [*starts[1:], runs], strict=True)]
-    report, ended = reporter(), False
 
-    def heed(share: float) -> None:
-        if ended:  # by Ctrl-C, or by an error in another block
-            raise CancelledError
-        report(share)
-
-    def one(block: slice) -> None:
+    def one(block: slice, report: Callable[[float], None]) -> None:
         shares = block.start / runs, block.stop / runs
-        with reporting_progress(heed), in_one_thread(), portion(*shares):
+        with reporting_progress(report), in_one_thread(), portion(*shares):
             work(block)
 
     if _alone.get():
         for block in blocks:
-            one(block)
+            one(block, reporter())
         return None
-    futures = [_POOL.submit(one, block) for block in blocks]
+    futures: list[Future[None]] = []
     try:
-        for future in wait(futures, return_when=FIRST_EXCEPTION).done:
-            future.result()
+        with handed_on() as report:
+            futures += (_POOL.submit(one, block, report) for block in blocks)
+            for future in wait(futures, return_when=FIRST_EXCEPTION).done:
+                future.result()
     finally:
-        ended = True
         wait([future for future in futures if not future.cancel()])  # they write into our arrays

@@ -64,7 +64,7 @@ def replay(job: Job) -> Pass:
     extras = {"waiting": taken - arrived, "dropped": _count(lag, lag > job.options.history)}
     record = record._replace(extras=extras)
     for run, stop in stops.items():
-        tree_map(lambda leaf, run=run, row=stop.row: leaf[run, row:].fill(np.nan), record)
+        record.blank_from(run, stop.row)
     return Pass(record, stops)
 
 

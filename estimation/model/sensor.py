@@ -64,10 +64,10 @@ class Sensor:
         self.require_noise(R)
         return log_normal(self.residual(self.h(x)), R)
 
-    def require_noise(self, R: Matrix) -> None:
+    def require_noise(self, R: Matrix, reason: str = "a measurement has no noise") -> None:
         """Stop a method that needs the inverse of R, if the components present give it none."""
         rank = sum(where(pivot > 0, 1.0, 0.0) for pivot in ldl(R)[1])
-        require(rank == self.count, "a measurement has no noise")
+        require(rank == self.count, reason)
 
     def require_variances(self, S: Matrix, excused: Sequence[Any] | None = None) -> None:
         """Stop if a residual's variance is negative, except where that can only be round-off."""

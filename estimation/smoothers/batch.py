@@ -114,7 +114,7 @@ def iterate(job: Job) -> Pass:
     if job.detailed:
         record = record._replace(extras=_history(job.model, options, paths, moves, last))
     for run, stop in stops.items():
-        tree_map(lambda leaf, run=run, row=stop.row: leaf[run, row:].fill(np.nan), record)
+        record.blank_from(run, stop.row)
     return _without_opening_row(Pass(record, stops))
 
 

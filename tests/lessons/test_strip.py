@@ -7,22 +7,18 @@ import pytest
 from estimation import lessons, link
 from estimation.lessons.spec import PageName, control_keys
 from pages import PAGES
-from pages.shared.update import opened, update
-from pages.shared.visit import Edit, Request, Visit
+from pages.shared.update import opened
+from pages.shared.visit import Request, Visit
 from pages.teaching.focus import EVERYTHING, side_panel
 from pages.teaching.place import Place
 from pages.teaching.saving import step_text
+from tests.support.visits import ask
 
 BUILT_IN = [
     Place(entry.name, entry.lesson, number)
     for entry in lessons.entries()
     for number in range(1, len(entry.lesson.steps) + 1)
 ]
-
-
-def ask(path, query, *edits, **more):
-    changes = [Edit(name=name, value=value) for name, value in edits]
-    return update(Request(path=path, query=query, edits=changes, shown={"": ""}, **more), PAGES)
 
 
 @pytest.mark.parametrize("path", [path for path in PAGES if path != "/lessons"])
@@ -41,19 +37,19 @@ def test_the_keys_go_through_each_question_and_answer_and_back():
     ]
     for move, order in (("forward", stops), ("backward", stops[::-1])):
         for here, there in zip(order, [*order[1:], order[-1]], strict=True):
-            reply = ask(*here, ("lesson", move))
+            reply = ask(*here, {"lesson": move})
             assert (reply["path"], reply["query"]) == there
 
 
 def test_a_what_if_is_in_the_link_until_the_way_back_is_taken():
     start = "lesson=gain&step=3"
-    changed = ask("/", start, ("assumed.R.y", "9"), ("lesson", "forward"))
+    changed = ask("/", start, {"assumed.R.y": "9", "lesson": "forward"})
     assert opened(changed["query"]).common.R == [9] and changed["figure"]["data"]
     assert changed["texts"]["lesson.again"] == "Back to this step"
-    back = ask("/diagnose", changed["query"], ("lesson", "again"))
+    back = ask("/diagnose", changed["query"], {"lesson": "again"})
     assert (back["path"], back["query"]) == ("/", f"{start}&revealed=1")
     assert "lesson.again" not in back["texts"]
-    left = ask("/", changed["query"], ("lesson", "leave"))
+    left = ask("/", changed["query"], {"lesson": "leave"})
     assert left["query"] == link.encode(opened(changed["query"]))
     assert left["regions"]["lesson"]["children"] == []
 
@@ -67,7 +63,7 @@ def test_the_panel_has_the_steps_controls_and_a_way_to_the_rest():
     few = ask("/", "lesson=divergence&step=6")["values"]
     assert {name.rstrip("~") for name in few} == {"filters.1.options.rate", "model.parameters.s"}
     assert "assumed.R.y" in ask("/", "lesson=divergence&step=6", opened=[EVERYTHING])["values"]
-    gone = ask("/", "lesson=divergence&step=6", ("tick", "fading"))["values"]
+    gone = ask("/", "lesson=divergence&step=6", {"tick": "fading"})["values"]
     assert {name.rstrip("~") for name in gone} == {"model.parameters.s"}
 
 
@@ -84,7 +80,7 @@ def test_every_key_that_a_step_may_name_gives_a_control(name, number):
 
 @pytest.mark.parametrize("query", ["lesson=gian", "lesson=gain&step=4", "lesson=gain&step=²"])
 def test_a_link_to_no_step_says_so(query):
-    reply = ask("/", query, ("lesson", "forward"))
+    reply = ask("/", query, {"lesson": "forward"})
     assert reply["texts"]["notice"].startswith("This link cannot be opened") and reply["figure"]
 
 
