@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ..compiler import Array, portion
 from ..linalg import Vector
 from .ascent import Function, Peak, Quadratic, climb, newton_step
 
@@ -15,28 +16,63 @@ Z_95 = 1.959963984540054
 _DROP = Z_95**2 / 2  # of the log-likelihood, at the ends of a 95% interval
 _TOLERANCE, _CLOSE = 1e-3, 0.05  # of a climb, and of a try that the quadratic can finish
 _FINE, _STRIDE, _REACH = 1e-3, 1.0, 30.0  # in θ: a closed bracket, the first stride, infinity
-_TRIES = 40
+_RUNG = 1.5  # in θ, between the points of a survey
+_TRIES, _SWEEPS = 40, 2
 
 
 class Profile:
-    def __init__(self, likelihood: Function, peak: Peak, h: float) -> None:
-        self.likelihood, self.peak, self.h = likelihood, peak, h
-        self.highest = peak  # a profile may come upon a higher hill
+    """`known` holds the tops of lower hills, which the intervals may have to span."""
+
+    def __init__(self, likelihood: Function, peak: Peak, h: float, known: list[Vector]) -> None:
+        self.likelihood, self.peak, self.h, self._known = likelihood, peak, h, known
+        self._met = [peak]
         self._scaled = np.flatnonzero(~np.isnan(peak.scales))
         self._level = peak.value - _DROP
 
-    def end(self, i: int, side: int) -> float:
-        """Where the interval of variance i ends, below (−1) or above (1) the peak."""
-        scale = self.peak.scales[i]
-        if np.isnan(scale):
-            return 0.0 if side < 0 else np.inf
-        theta = self._search(int(self._scaled.searchsorted(i)), side)
+    @property
+    def highest(self) -> Peak:
+        """A profile may come upon a higher hill."""
+        return max(self._met, key=lambda point: point.value)
+
+    def intervals(self) -> Array:
+        """The two ends for each variance."""
+        count = len(self.peak.variances)
+        ends = np.tile([0.0, np.inf], (count, 1))
+        wanted = [(axis, side) for axis in range(len(self._scaled)) for side in (-1, 1)]
+        with portion(0, 0):
+            self._survey()
+        for k, (axis, side) in enumerate(wanted):
+            with portion(k / len(wanted), k / len(wanted)):
+                ends[self._scaled[axis], int(side > 0)] = self._end(axis, side, self._top)
+        # A rough likelihood may dip below the level and rise again. The interval spans such dips.
+        for axis, side in _SWEEPS * wanted:
+            i, which = self._scaled[axis], int(side > 0)
+            inside = [point for point in self._met if point.value > self._level + _CLOSE]
+            outermost = max(inside, key=lambda point: side * point.variances[i])
+            if side * outermost.variances[i] > side * ends[i, which]:
+                with portion(1, 1):
+                    ends[i, which] = self._end(axis, side, outermost)
+        return ends
+
+    def _survey(self) -> None:
+        """Look along each axis from zero to infinity, since a search stops at the first dip."""
+        points = [self.peak.variances, *self._known]
+        for i, theta in zip(self._scaled, self._thetas(self.peak), strict=True):
+            values = self.peak.scales[i] * np.sinh(np.arange(0, theta + _REACH, _RUNG))
+            points += list(np.where(np.arange(len(points[0])) == i, values[:, None], points[0]))
+        for variances, value in zip(points, self.likelihood(np.array(points)), strict=True):
+            if value > self._level:
+                self._met.append(Peak(variances, float(value), self.peak.scales, False))
+
+    def _end(self, axis: int, side: int, start: Peak) -> float:
+        """Where an interval ends, below (−1) or above (1) a point inside it."""
+        theta, scale = self._search(axis, side, start), self.peak.scales[self._scaled[axis]]
         # A method may object to zero itself, and yet fit all the way down to it.
         return 0.0 if side < 0 and theta < 2 * _FINE else float(scale * np.sinh(theta))
 
-    def _search(self, axis: int, side: int) -> float:
+    def _search(self, axis: int, side: int, start: Peak) -> float:
         """The end lies between `inner` and `outer`, once a try has `closed` that bracket."""
-        near = inside = self._top
+        near = inside = start
         inner = float(self._thetas(near)[axis])
         outer, closed, stride = 0.0 if side < 0 else inner + _REACH, False, _STRIDE
         guess = self._crossing(near, axis, side)
@@ -77,7 +113,7 @@ class Profile:
         thetas[axis], start = theta, near.variances.copy()
         start[self._scaled] = near.scales[self._scaled] * np.sinh(thetas)
         found = climb(self.likelihood, start, near.scales, self.h, _TOLERANCE, axis)
-        self.highest = max(self.highest, found, key=lambda peak: peak.value)
+        self._met.append(found)
         return found
 
     @np.errstate(all="ignore")

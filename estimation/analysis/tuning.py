@@ -10,13 +10,13 @@ from ..checks import first_filter, shown_sample
 from ..compiler import portion
 from ..errors import InputError
 from ..experiment import Experiment, Filter
-from ..linalg import Matrix
+from ..linalg import Matrix, Vector
 from ..world import Sample
 from .ascent import maximise
 from .likelihood import Likelihood
 from .profile import Profile
 
-_RESTARTS = 3
+_RESTARTS = 5
 _CLEARLY_HIGHER = 0.01  # in log-likelihood
 
 
@@ -76,23 +76,23 @@ def fit(filter: Filter, sample: Sample, *, intervals: bool = True) -> Fit:
     likelihood = _checked(filter, sample)
     # Sampling and single precision make the likelihood rough, so it takes wider differences.
     h = 0.2 if filter.method.random or filter.arithmetic.precision == "single" else 0.005
-    start, count = likelihood.start, len(likelihood.start)
+    start, ends = likelihood.start, np.full((len(likelihood.start), 2), np.nan)
+    lower_hills: list[Vector] = []
     for _ in range(_RESTARTS):
         with portion(0, 0):
             peak = maximise(likelihood, start, likelihood.typical, h)
         if peak.value == -np.inf:
             why = filter.objection or "it fails at every Q and R that was tried"
             raise InputError("filters", f"{filter.label} cannot be fitted: {why}")
-        profile, ends = Profile(likelihood, peak, h), np.full(2 * count, np.nan)
-        for k in range(2 * count if intervals else 0):
-            with portion(k / (2 * count), k / (2 * count)):
-                ends[k] = profile.end(k // 2, (-1, 1)[k % 2])
+        if not intervals:
+            break
+        profile = Profile(likelihood, peak, h, lower_hills)
+        ends = profile.intervals()
         if profile.highest.value < peak.value + _CLEARLY_HIGHER or filter.method.random:
             break
+        lower_hills.append(peak.variances)
         start, peak = profile.highest.variances, peak._replace(converged=False)
-    found = zip(
-        likelihood.names, peak.variances.tolist(), ends.reshape(-1, 2).tolist(), strict=True
-    )
+    found = zip(likelihood.names, peak.variances.tolist(), ends.tolist(), strict=True)
     variances = [Variance(*name, value, *interval) for name, value, interval in found]
     return Fit(*likelihood.matrices(peak.variances), peak.value, variances, peak.converged)
 

@@ -7,7 +7,9 @@ from scipy import optimize, stats
 
 import estimation
 from estimation.__main__ import main
+from estimation.analysis.ascent import maximise
 from estimation.analysis.likelihood import Likelihood
+from estimation.analysis.profile import Profile
 from estimation.analysis.tuning import fit, tune
 from estimation.compiler import reporting_progress
 from tests.support import small
@@ -210,3 +212,28 @@ def test_a_start_that_first_drives_R_to_zero_reaches_the_same_top(seed):
     far = near.changed(assumed={"Q": [0, 1e6], "R": [1e-6]})
     tops = [tune(start, intervals=False).log_likelihood for start in (near, far)]
     assert tops[1] == pytest.approx(tops[0], abs=1e-5)
+
+
+def test_an_interval_spans_a_dip_in_the_likelihood():
+    """Two hills in log v, each of unit curvature; the second is lower by 1."""
+
+    def likelihood(variances):
+        s = np.log(np.maximum(variances[:, 0], 1e-300))
+        return np.maximum(-(s**2) / 2, -1 - (s - 10) ** 2 / 2)
+
+    peak = maximise(likelihood, np.ones(1), np.ones(1), 0.005)
+    ends = Profile(likelihood, peak, 0.005, []).intervals()
+    assert_allclose(np.log(ends), [[-np.sqrt(2 * DROP), 10 + np.sqrt(2 * DROP - 2)]], atol=0.01)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_rough_likelihood_is_nowhere_higher_along_its_rough_axis(seed):
+    """Before drag is felt, large noise on β throws the EKF about."""
+    experiment = estimation.create(
+        "falling-body-drag", schedule={"steps": 200}, filters=["ekf"], seed=seed
+    )
+    found = tune(experiment)
+    points = np.tile([variance.value for variance in found.variances], (61, 1))
+    points[:, 2] = np.geomspace(1, 1e30, 61)
+    likelihood = Likelihood(experiment.resolved_filters[0], estimation.sample(experiment))
+    assert likelihood(points).max() < found.log_likelihood + 0.01
