@@ -27,8 +27,9 @@ from .timeline import Timeline
 # constant, and so short that the tangent's error is about this share of the gap's noise.
 _SHARE, _MOST_PARTS = 0.02, 256
 _MOST_ROWS = 2**20  # parts in a whole run
-# With more states, a part's noise is one kick. That misplaces under 0.2% of a gap's variance, given
-# this many parts, each at most this share of the quickest time constant.
+# With more states, a part's noise is one kick, given this many parts, each at most this share of
+# the quickest time constant. A state that the noise drives then lacks under 0.2% of a gap's
+# variance, and one that is three integrations away 0.7%.
 _FEW_STATES, _FEWEST_KICKS, _KICK_SHARE = 12, 16, 0.1
 
 
@@ -116,10 +117,15 @@ def _increments(model: Model, timeline: Timeline, seed: int, runs: range, cut: _
 
 
 def _large(model: Model) -> bool:
-    """Whether kicks may stand in for integrating an n × n covariance across every part."""
+    """Whether kicks may stand in for integrating an n × n covariance across every part.
+
+    They look at G once in a part, and would miss whatever it does in between.
+    """
     equations = model.equations
     curved = equations.continuous and not equations.linear_dynamics
-    return curved and len(model.x0) > _FEW_STATES and model.correlation is None
+    if not curved or len(model.x0) <= _FEW_STATES or model.correlation is not None:
+        return False
+    return equations.steady_noise or not model.Q.any()
 
 
 def _cut(spec: WorldSpec, model: Model, timeline: Timeline, seed: int) -> _Cut:

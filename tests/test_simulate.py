@@ -113,3 +113,12 @@ def test_a_large_model_too_stiff_for_kicks_keeps_its_variance():
     model = {"states": ["x", *idle], "dynamics": ["-1000*x + z0^2", *["0"] * 12]}
     x = world(range(200), 1, Q=[2000] + [0] * 12, true_x0=[0] * 13, **model).truth[:, 0, 0]
     assert_mean(x**2, 1)
+
+
+@pytest.mark.parametrize(
+    ("rate", "G", "variance"),
+    [("0", "sin(16*pi*t)", 1 / 2), ("0", "sin(16*pi*v)", 1 / 2), ("-200*t*x", "1", 1 / 400)],
+)
+def test_a_large_model_keeps_noise_that_changes_within_a_gap(rate, G, variance):
+    x = large([rate, "1 + z0^2"], G=[[G]] + [[0]] * 13, Q=[1]).truth[:, 0, 0]
+    assert_mean((x - x.mean()) ** 2, variance)

@@ -107,6 +107,12 @@ class Equations:
         return not any(sympy.Symbol("t") in part.uses for part in self._dynamics)
 
     @cached_property
+    def steady_noise(self) -> bool:
+        """Whether G leaves out the state and t, and F leaves out t."""
+        t, in_G = sympy.Symbol("t"), self.G.uses if self.G else frozenset()
+        return in_G.isdisjoint([t, *self.scope.states]) and t not in self.f.derivative.uses
+
+    @cached_property
     def landmarks(self) -> Formulas:
         """The times from t to where an integration step must end."""
         return times_to_landmarks(self.scope, self._dynamics)
