@@ -20,7 +20,7 @@ def test_linearisation(taught):
     lkf, ekf = fixed.runs("x1", 20)
     fixed.quotes(
         {"350": fixed.model.true_x0[1] - fixed.model.x0[1], "1600": fixed.schedule.steps}
-        | {"330": about(lkf.error[:, -1], 0.03)}
+        | {"330": about(lkf.error[:, -1], 0.03), "2.5": ekf.error[0, -1]}
         | {
             "1": (
                 about(lkf.sigma[:, -1]),
@@ -126,6 +126,7 @@ def test_non_gaussian(taught):
     (negative,) = exact.below(np.zeros(1))
     assert negative > 0.5 and abs(ekf.mean - right) < ekf.sigma < 1
     assert abs(ukf.mean) < 3 and ukf.sigma > right - ukf.mean and ukf.sigma > ukf.mean - left
+    assert bells.shown.sample.truth[0, bells.experiment.view.density.number - 1, 0] > 0
     bells.quotes({})
 
     _, pf = shown(particles)
@@ -139,7 +140,11 @@ def test_non_gaussian(taught):
         assert far > 2 * near
         particles.quotes({"1000": particles.filters[0].options.particles, "0.1": under(near)})
 
-    ekf, ukf, pf = (rms(x.error) for x in worth.runs("x", worth.experiment.runs))
+    found = worth.runs("x", worth.experiment.runs)
+    ekf, ukf, pf = (rms(x.error) for x in found)
+    nees = (found[2].error / found[2].sigma) ** 2
+    assert nees.mean() > 100 and (nees > 100).mean() < 0.01
+    assert nees[nees <= 100].mean() == pytest.approx(1, abs=0.1)
     assert rms(worth.runs("x", 4, filters=["exact"])[0].error) > 3
     worth.quotes({"5": about(pf), "8": about(ukf), "15": over(ekf)})
 

@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import estimation
+from tests.support.studies import rms, study
 
 
 def test_table_8_2_recomputed():
@@ -47,6 +48,32 @@ def test_without_drag_three_filters_coincide_and_the_smoother_ends_with_them(see
     assert (kf.x[0, :, 2] == 2500).all()
 
 
+def ends_in_sigmas(*preset, **sections):
+    return {
+        label: [rms((state.error / state.sigma)[:, -1]) for state in states.values()]
+        for label, states in study("falling-body-drag", *preset, runs=100, **sections).items()
+    }
+
+
+def test_the_drags_tangent_spoils_beta_and_the_ranges_the_altitude():
+    assert min(ends_in_sigmas()["LKF"]) > 200
+    altitude, _, beta = ends_in_sigmas("drag")["LKF"]
+    assert altitude < 1.5 and beta > 10
+
+
+def test_noise_does_not_cover_a_bad_tangent():
+    found = (study("falling-body-drag", assumed={"Q": [q] * 3}) for q in (0, 1, 100))
+    none, some, more = (one["LKF"]["x1"].error[0, -1] for one in found)
+    assert 0 < none < some < more
+
+
+def test_the_ekf_knows_its_altitude_and_is_overconfident_as_a_whole():
+    altitude, _, beta = ends_in_sigmas()["EKF"]
+    assert altitude == pytest.approx(1, abs=0.15) and 1.2 < beta < 2
+    result = estimation.run(estimation.create("falling-body-drag", "second-order", runs=200))
+    assert_allclose([one.scores.nees.value for one in result.outcomes], [7, 4], rtol=0.1)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_one_tangent_holds_the_altitude_with_an_impossible_drag(seed):
     result = estimation.run(estimation.create("falling-body-drag", "one-tangent", seed=seed))
@@ -67,3 +94,12 @@ def test_reentry_bias_and_overconfidence(seed):
     for track, error in zip((ekf, second), errors, strict=True):
         assert (error**2 / track.record.P[:, -1, 0, 0]).mean() > 4
     assert len(ukf.failures) < 0.005 * 2000
+
+
+def test_the_ukf_is_honest_until_alpha_and_beta_make_it_the_second_order_filter():
+    close = {"method": "ukf", "label": "close", "options": {"alpha": 0.01, "beta": 0}}
+    found = study("reentry", runs=100, filters=["second-order", "ukf", close])
+    second, ukf, close = (states["x1"] for states in found.values())
+    assert rms((ukf.error / ukf.sigma)[:, -1]) == pytest.approx(1, abs=0.2)
+    near, far = (np.median(abs(x.estimate - second.estimate)[:, -1]) for x in (close, ukf))
+    assert near < far / 10

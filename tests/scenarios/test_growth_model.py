@@ -25,6 +25,12 @@ def test_particles_follow_the_exact_filter_and_gaussians_cannot(found):
     assert min(gaps["EKF"], gaps["UKF"], gaps["GHKF"], gaps["EnKF"]) > 5 * gaps["PF"]
 
 
+def test_in_the_first_run_the_ekf_is_sure_of_the_wrong_sign_from_step_38(found):
+    x = found["EKF"]
+    wrong = (x.estimate * x.truth < 0) & (abs(x.error) > 3 * x.sigma)
+    assert wrong[0].argmax() + 1 == 38 and wrong.any(axis=1).all()
+
+
 def test_the_errors_rank_as_the_notes_say(found):
     errors = {label: rms(x.error) for label, x in found.items()}
     assert errors["exact"] == pytest.approx(4.5, abs=0.5)

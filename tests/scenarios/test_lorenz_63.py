@@ -25,6 +25,18 @@ def test_three_members_need_inflation_to_reach_the_published_error():
     assert found["No inflation"] > 2
 
 
+def test_what_the_presets_show_at_their_own_length():
+    def errors(preset):
+        found = study("lorenz-63", preset, 10).values()
+        return [rms(np.array([state.error for state in states.values()]), 0) for states in found]
+
+    ekf, ensemble = errors("benchmark")
+    ends_lost = rms(ekf[:, -20:], 1) > 4
+    assert ekf[0].max() > 10 > ensemble.max() and not ends_lost[0] and ends_lost.mean() > 0.5
+    plain, inflated = map(rms, errors("inflation"))
+    assert inflated / plain == pytest.approx(1 / 3, abs=0.12)
+
+
 def test_regularised_particles_halve_the_error_and_plain_ones_collapse():
     plain = {"method": "pf", "label": "plain", "options": {"regularise": "never"}}
     found = scores(None, 3, 250, filters=["enkf", "ukf", "pf", plain])

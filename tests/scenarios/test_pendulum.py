@@ -13,7 +13,9 @@ def test_with_the_books_values_the_ekf_is_as_good_as_sigma_points():
 
 
 def test_sparse_measurements_make_the_ekf_overconfident():
-    beyond = {k: (abs(s.error) > 3 * s.sigma).mean() for k, s in angles("sparse", 2000).items()}
+    found = angles("sparse", 2000)
+    assert rms(found["UKF"].error) > 0.95 * rms(found["EKF"].error)
+    beyond = {k: (abs(s.error) > 3 * s.sigma).mean() for k, s in found.items()}
     assert beyond["EKF"] > 0.1
     assert max(beyond["UKF"], beyond["GHKF"]) < 0.03
 

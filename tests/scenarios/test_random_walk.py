@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import estimation
+from tests.support.studies import rms, study
 
 
 def gains(*preset, **sections):
@@ -21,6 +22,11 @@ def test_the_gain_settles_within_ten_steps_from_any_start(seed, P0):
     kalman, fixed = gains("settling", seed=seed, assumed={"P0": [P0]})
     np.testing.assert_allclose(kalman[9:], 0.390, atol=5e-4)
     np.testing.assert_allclose([kalman[-1], *fixed], steady_gain(4), rtol=1e-12)
+
+
+def test_too_large_an_r_wins_about_one_run_in_a_hundred():
+    right, _, slow = (rms(f["x"].error, 1) for f in study("random-walk", "limits", 2000).values())
+    assert slow[0] < right[0] and 0.005 < np.mean(slow < right) < 0.02
 
 
 def test_the_limits_for_large_and_small_R():

@@ -54,6 +54,11 @@ def test_too_long_a_memory_spoils_a_cure():
     assert quick < limited < long / 2
 
 
+def test_fading_at_its_default_rate_is_six_sigma_off():
+    found = (one["x1"] for one in compared("rectilinear-orbit", "cures")[1].values())
+    assert_allclose([rms((x.error / x.sigma)[:, 100:AT_40]) for x in found], [1, 6, 1], rtol=0.15)
+
+
 def test_estimating_mu_beats_forgetting():
     limited, estimated = position_errors("estimate-mu")
     assert estimated < limited / 2

@@ -42,6 +42,7 @@ def test_the_imm_follows_each_change_and_the_static_bank_lags(seed):
     )
     assert imm[37::30].argmax(axis=1).tolist() == [1, 0, 2, 0]  # 8 s after each change
     assert static[44, 0] > 0.99
+    assert static[[59, 74]].argmax(axis=1).tolist() == [0, 1]  # the turn ends at 60 s
 
 
 @pytest.mark.parametrize("seed", range(3))
