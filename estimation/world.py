@@ -35,6 +35,20 @@ class Sample:
     arrival: Array | None = None  # (run, row, measurement): when y arrives; NaN if at once
     notes: tuple[str, ...] = ()  # on how the user's table was read
 
+    def until(self, count: int) -> "Sample":
+        """The first `count` rows."""
+        whole = self.timeline
+        timeline = replace(whole, t=whole.t[:count], gap=whole.gap[:count], u=whole.u[:count])
+        by_run = {"y": self.y, "truth": self.truth, "arrival": self.arrival}
+        by_row = {"sigma": self.sigma, "lines": self.lines}
+        return replace(
+            self,
+            timeline=timeline,
+            blown_up={run: lost for run, lost in self.blown_up.items() if lost.row < count},
+            **tree_map(lambda leaf: leaf[:, :count], by_run),
+            **tree_map(lambda leaf: leaf[:count], by_row),
+        )
+
 
 @np.errstate(all="ignore")  # a truth that overflows is reported in `blown_up`
 def sample(experiment: Experiment, runs: range = range(1)) -> Sample:

@@ -34,6 +34,7 @@ def public_model(experiment: Experiment, chance: Random) -> Document:
     return {key: value for key, value in model.items() if value != {}}
 
 
+@np.errstate(all="ignore")  # the measurements may be too large to square
 def starting_R(model: Document, table: Columns, dt: float) -> list[float]:
     """Where R is still open, a power of ten that is too large, from the measurements alone."""
 

@@ -52,8 +52,12 @@ def load_key(path: str | Path) -> Key:
         if "homework_key" not in document:
             raise InputError("", "it was not written by `assign`")
         key = Key.read(document)
-        if not (key.world(key.students[0]).filters and key.start().filters):
+        Experiment.resolve(key.experiment)  # a student's values are laid over it unchecked
+        world, start = key.world(key.students[0]), key.start()
+        if not (world.filters and start.filters):
             raise InputError("filters", "the reference and the handout must each have one")
+        if not start.model.measurements.keys() <= world.model.measurements.keys():
+            raise InputError("handout", "it has a measurement that the experiment lacks")
     except InputError as error:
         raise InputError("", f"{path} is not a usable key: {error}") from None
     return key

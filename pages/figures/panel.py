@@ -97,6 +97,9 @@ class Panel:
         """A sign and a few words at the top edge, such as at the time of a failure."""
         self.marks.append(_Sign(x, 1, style, text, symbol))
 
+    def use_symlog(self, knee: float) -> None:
+        self.scale, self.knee = "symlog", max(knee, 1e-290)  # its ticks are powers of ten
+
     def mapped(self, y: Any) -> Any:
         """y as the axis measures it."""
         with np.errstate(all="ignore"):

@@ -81,7 +81,7 @@ class RunView:
 
         early = copy(self)
         early.t, early.truths = self.t[:count], first(self.truths)
-        early.sample = replace(self.sample, y=first(self.sample.y))
+        early.sample = self.sample.until(count)
         early.filters = [shortened(drawn) for drawn in self.filters]
         early.sheet = copy(self.sheet)
         early.sheet.panels = []
@@ -169,6 +169,6 @@ class RunView:
         """Set the range of a panel whose curves belong about zero."""
         reach = ranges.converged(errors, bands)
         if self.range == "symlog":
-            panel.scale, panel.knee = "symlog", (reach or 1.0) / 4
+            panel.use_symlog((reach or 1.0) / 4)
         elif self.range == "converged" and reach:
             panel.y_range = [-reach, reach]

@@ -5,13 +5,14 @@ import pytest
 import tomli_w
 
 from app import server
-from estimation import InputError, create, limits, link, run
+from estimation import InputError, create, limits, link, run, track
 from estimation.__main__ import main
 from estimation.analysis.likelihood import Likelihood
 from estimation.analysis.tuning import tune
 from estimation.compiler import FailedError
 from estimation.experiment import parse_toml
 from estimation.homework.assigning import assign
+from estimation.homework.disguise import starting_R
 from estimation.homework.key import load_key
 from estimation.model.integrate import integrate
 from estimation.model.sensor import correlations
@@ -19,6 +20,8 @@ from estimation.model.stratonovich import stratonovich
 from estimation.table import read_table
 from estimation.world import sample
 from pages import PAGES
+from pages.figures.panel import Panel
+from pages.figures.ranges import symlog_ticks
 from pages.shared import slow
 from pages.shared.scales import Log
 from pages.shared.update import update
@@ -160,7 +163,17 @@ def test_a_truth_that_overflows_is_reported_without_a_warning():
 
 @pytest.mark.parametrize(
     "part, key, value",
-    [("experiment", "model", "x"), ("experiment", "filters", []), ("handout", "filters", [])],
+    [
+        ("experiment", "model", "x"),
+        ("experiment", "model", {"states": np.nan, "angles": 3}),
+        ("experiment", "filters", []),
+        ("handout", "filters", []),
+        (
+            "handout",
+            "model",
+            create("falling-body", model={"measurements": {"w": "z"}}).document()["model"],
+        ),
+    ],
 )
 def test_a_damaged_homework_key(tmp_path, part, key, value):
     document = assign(create("falling-body"), 1).key.model_dump()
@@ -190,3 +203,21 @@ def test_a_zoom_far_beyond_the_floats_on_a_logarithmic_axis(low):
     axes = {"frame": frame, "zoomed": {"yaxis": [low, 1e308]}}
     reply = update(Request.read({"path": "/covariance", "query": query, "axes": axes}), PAGES)
     assert reply["figure"]["layout"]["yaxis"]["range"] == [low, 1e308]
+
+
+def test_a_symmetric_log_axis_for_errors_near_the_least_float():
+    panel = Panel("", "")
+    panel.use_symlog(5e-324)
+    assert 0 in symlog_ticks(panel.knee, [-700.0, 700.0])
+
+
+def test_a_starting_R_from_measurements_too_large_to_square():
+    model = {"measurements": {"y": "x"}, "R": [0]}
+    assert starting_R(model, {"y": [0.0, 1e200, -1e200]}, 1.0) == [1.0]
+
+
+def test_the_exact_filter_stops_at_a_measurement_far_beyond_any_grid():
+    given = {"model": {"R": [1e160, 1e160]}, "assumed": {"Q": [0, 1600], "R": [10, 10]}}
+    experiment = create("oscillator", filters=["exact"], schedule={"steps": 2}, runs=9, **given)
+    found = track(experiment.resolved_filters[0], sample(experiment, range(9)))
+    assert len(found.failures) == 9

@@ -80,6 +80,15 @@ def test_playing_a_run_keeps_its_axes(plot):
     assert early["figure"]["data"] != whole["figure"]["data"]
 
 
+@pytest.mark.parametrize("plot", ["states", "innovations", "gain"])
+def test_a_run_with_late_measurements_plays(plot):
+    query = f"scenario=tracking&preset=late&view.plot={plot}"
+    (t, y), (whole_t, whole_y) = (curve(visit("/", query, at), "KF") for at in ({"time": 9}, {}))
+    assert t.max() <= 9 < whole_t.max()
+    if plot == "innovations":
+        assert_allclose(y, whole_y[: len(y)])
+
+
 def test_playing_a_run_shows_only_what_has_arrived():
     early = visit("/", f"{BOOK}&view.plot=states", {"time": 2})
     assert_allclose(curve(early, "Measured"), [[1, 2], [100, 97.9]])
