@@ -63,6 +63,10 @@ class Filter(NamedTuple):
     gating: Gating = Gating()
 
     @property
+    def dtype(self) -> str:
+        return {"double": "float64", "single": "float32"}[self.arithmetic.precision]
+
+    @property
     def objection(self) -> str | None:
         """Why the method does not apply to this model, if it does not."""
         return self.method.objection and self.method.objection(self.model, self.options)

@@ -51,15 +51,16 @@ def divide(a: Number, pivot: Number) -> Number:
     return a / where(pivot > 0, pivot, np.inf)
 
 
-def ldl(A: Matrix) -> tuple[Matrix, Vector]:
+def ldl(A: Matrix, eps: float | None = None) -> tuple[Matrix, Vector]:
     """Unit lower-triangular L and pivots d with A = L diag(d) Lᵀ, for semi-definite A.
 
     A pivot at round-off level is zero, and so is the column below it. The level is relative to
-    the pivot's own diagonal entry, so the decision does not depend on units.
+    the pivot's own diagonal entry, so the decision does not depend on units. `eps` is A's
+    precision, if that is less than the arithmetic's.
     """
     n = len(A)
     L, d = identity(n).astype(number_type()), np.zeros(n, number_type())
-    round_off = 4 * n * float(finfo().eps)
+    round_off = 4 * n * (eps or float(finfo().eps))
     for j in range(n):
         column = A[j:, j] - L[j:, :j] @ (d[:j] * L[j, :j]) if j else A[:, 0]
         d[j] = where(column[0] <= (round_off * abs(A[j, j]) if j else 0.0), 0.0, column[0])
@@ -118,9 +119,9 @@ def _less(row: Vector, columns: Matrix, shares: Vector) -> Matrix:
     return np.asarray(columns - np.outer(row, shares))
 
 
-def mahalanobis(residual: Vector, S: Matrix) -> tuple[Number, Number]:
+def mahalanobis(residual: Vector, S: Matrix, eps: float | None = None) -> tuple[Number, Number]:
     """residualᵀ S⁻¹ residual, and its degrees of freedom: the rank of S."""
-    L, d = ldl(S)
+    L, d = ldl(S, eps)
     z = solve_lower(L, residual)
     square = sum(divide(z[i] * z[i], d[i]) for i in range(len(d)))
     return square, sum(where(pivot > 0, 1.0, 0.0) for pivot in d)

@@ -88,4 +88,13 @@ class Method:
     run: "Callable[[Job], Pass] | None" = None
     traced: bool = True  # if not, the steps get floats and may use all of NumPy and SciPy
     random: bool = False  # the steps draw from `model.rng`
+    # Most methods believe one model, with white and independent noise. These lift the assumptions.
+    coloured: bool = False
+    correlated: bool = False
+    several_models: bool = False
     dated: bool = False  # it gets a late measurement in the row where it was taken, with `Row.lag`
+
+    @property
+    def knows_dates(self) -> bool:
+        """A smoother works after the event, when every late measurement is in its place."""
+        return self.dated or self.family is Family.SMOOTHER

@@ -9,7 +9,6 @@ from .arrival import arrival_rows, as_they_arrive
 from .compiler import Array, Stop, tree_map
 from .experiment import Filter
 from .linalg import principal
-from .method import Family
 from .model import Row
 from .runner import Job, Pass, Record, forward
 from .simulate import Stream, generator
@@ -54,7 +53,7 @@ def job_for(
         timeline.rows(y, sigma)._replace(lag=_lags(arrives, own) if method.dated else None),
         detailed,
         traced,
-        {"double": "float64", "single": "float32"}[filter.arithmetic.precision],
+        filter.dtype,
         tuple(generator(seed, run, Stream.FILTER) for run in sample.runs if method.random),
     )
     return job, own
@@ -104,8 +103,7 @@ def _received(filter: Filter, sample: Sample) -> tuple[Array, Array | None, Arra
         measured = tree_map(lambda values: values[..., chosen], measured)
     y, sigma, arrival = measured
     arrives = None if arrival is None else arrival_rows(sample.timeline.t, arrival)
-    # A smoother works after the event, when every measurement is in its place.
-    if arrives is not None and not (filter.method.dated or filter.method.family is Family.SMOOTHER):
+    if arrives is not None and not filter.method.knows_dates:
         y, sigma = as_they_arrive(y, sigma, arrives)
     return y, sigma, arrives, u
 

@@ -83,12 +83,16 @@ def derived(model: Model, x: Vector, P: Matrix, t: Number, u: Vector) -> tuple[V
     return wrapped(model.evaluate(formulas, x, t, u), model.equations.output_angles), variances
 
 
-def normalised_square(error: Vector, x: Vector, P: Matrix) -> tuple[Number, Number]:
-    """The NEES, errorᵀ P⁻¹ error, and its degrees of freedom."""
-    square, rank = mahalanobis(error, P)
+def normalised_square(
+    error: Vector, x: Vector, P: Matrix, dtype: str = "float64"
+) -> tuple[Number, Number]:
+    """The NEES, errorᵀ P⁻¹ error, and its degrees of freedom, for x and P computed in `dtype`."""
+    eps = float(np.finfo(dtype).eps)
+    square, rank = mahalanobis(error, P, eps)
     # An error in a direction that the filter claims to know exactly is infinitely many σ.
-    L, d = ldl(P)
+    of_P, of_x = max(1e-10, 1e3 * eps), max(1e-16, (10 * eps) ** 2)
+    L, d = ldl(P, eps)
     for i, z in enumerate(solve_lower(L, error)):
-        beyond_round_off = z * z > 1e-10 * abs(P[i, i]) + 1e-16 * x[i] ** 2 + 1e-24
+        beyond_round_off = z * z > of_P * abs(P[i, i]) + of_x * x[i] ** 2 + 1e-24
         square = where((d[i] == 0) & beyond_round_off, np.inf, square)
     return square, rank

@@ -15,6 +15,7 @@ from .errors import derived, normalised_square
 class Comparison(NamedTuple):
     model: Model  # the filter's
     known: tuple[int, ...]  # which of its quantities have a truth
+    dtype: str  # of its arithmetic
 
 
 class Compared(NamedTuple):
@@ -50,11 +51,11 @@ def compare(track: Track, sample: Sample, truths: dict[str, Array]) -> tuple[Com
     u = timeline.inputs_of(model)[None]
     truth = tuple(known.values())
     rows = Compared(record.x, record.P, record.nis, record.dof, timeline.t[None], u, truth)
-    return Comparison(model, tuple(known)), rows
+    return Comparison(model, tuple(known), track.filter.dtype), rows
 
 
 def terms(comparison: Comparison, row: Compared) -> Terms:
-    (model, known), x, P = comparison, row.x, row.P
+    (model, known, dtype), x, P = comparison, row.x, row.P
     value, variance = x, np.array([where(v < 0, 0.0, v) for v in P.diagonal()])
     if model.equations.outputs:
         outputs, spread = derived(model, x, P, row.t, row.u)
@@ -66,7 +67,7 @@ def terms(comparison: Comparison, row: Compared) -> Terms:
 
     nees = rank = np.nan
     if states := [i for i in known if i < len(x)]:
-        nees, rank = normalised_square(error[states], x[states], P[np.ix_(states, states)])
+        nees, rank = normalised_square(error[states], x[states], P[np.ix_(states, states)], dtype)
     nis, dof = where(row.dof > 0, (row.nis, row.dof), (np.nan, np.nan))
     return Terms(error, variance, nees, where(nees == nees, rank, np.nan), nis, dof)
 

@@ -227,6 +227,7 @@ METHODS = [
         objection,
         report=report,
         extras=_EXTRAS,
+        several_models=True,
     ),
     Method(
         "imm",
@@ -254,5 +255,6 @@ METHODS = [
         objection,
         report=report,
         extras=_EXTRAS,
+        several_models=True,
     ),
 ]

@@ -91,6 +91,7 @@ METHODS = [
         start,
         predict,
         update,
+        coloured=True,
         report=report,
         extras={
             "noise": Extra(

@@ -86,5 +86,6 @@ METHODS = [
         start,
         predict,
         update,
+        correlated=True,
     )
 ]

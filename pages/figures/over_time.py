@@ -15,6 +15,7 @@ from .panel import Panel
 from .run_view import RunView
 
 _MOST_MEASUREMENTS = 4  # panels of them, beside the states
+_OUTAGE = 4  # usual intervals between measurements
 _FEW = 40  # up to this many rows, each update gets a dot
 
 
@@ -75,14 +76,26 @@ def states(view: RunView) -> None:
         _frame(view, panel, anchors)
 
     # A measurement that is not simply a state gets a panel of its own.
-    for name, y in list(measured.items())[: 1 if len(view.names) > 4 else _MOST_MEASUREMENTS]:
+    most = len(view.names) if len(view.names) <= _MOST_MEASUREMENTS else 1
+    for name in [name for name in _taken(view) if name in measured][:most]:
         panel = view.panel(view.label(name))
-        kept = _measured(view, panel, y)
+        kept = _measured(view, panel, measured[name])
         for drawn, residual, _ in _residuals(view, name):
             filter = drawn.outcome.track.filter
             used = seen_by(filter, view.sample)[0, :, list(filter.spec.measurements).index(name)]
-            panel.line(view.t, used - residual, drawn.style, drawn.name, connectgaps=True)
+            panel.line(*_joined(view.t, used - residual), drawn.style, drawn.name)
         _frame(view, panel, [kept])
+
+
+def _joined(t: Array, y: Array) -> tuple[Array, Array]:
+    """Without the rows that a slow sensor skips, but with those of an outage, to break the line."""
+    there = np.flatnonzero(~np.isnan(y))
+    rows = np.diff(there)
+    if not len(rows):
+        return t, y
+    skipped = np.repeat(rows <= _OUTAGE * np.median(rows), rows)
+    kept = ~(np.isnan(y) & np.pad(skipped, (there[0], len(y) - there[-1])))
+    return t[kept], y[kept]
 
 
 def _frame(view: RunView, panel: Panel, anchors: list[Array]) -> None:
@@ -90,7 +103,7 @@ def _frame(view: RunView, panel: Panel, anchors: list[Array]) -> None:
     curves = [y for curve in panel.curves for y in curve.ys]
     if view.range == "symlog":
         sizes = [ranges.settled(y, 0.1) for y in anchors or curves]
-        panel.scale, panel.knee = "symlog", min((size for size in sizes if size > 0), default=1.0)
+        panel.use_symlog(min((size for size in sizes if size > 0), default=1.0))
     elif view.range == "converged":
         lines = [curve.ys[0] for curve in panel.curves if curve.name]
         panel.y_range = ranges.padded(ranges.near(anchors or lines, curves))

@@ -75,9 +75,7 @@ def _numbered(document: Document, number: Any) -> Document:
 
 def _set_filters(document: Document, specs: list[Document], tuning: int) -> None:
     document["filters"] = specs
-    view = document.setdefault("view", {})
-    view.pop("tuning", None)
-    view.update({"tuning": tuning} if tuning else {})
+    document.setdefault("view", {})["tuning"] = tuning
 
 
 ACTIONS: dict[str, Action] = {

@@ -14,7 +14,16 @@ from .words import short
 
 
 def beliefs(filter: Filter, experiment: Experiment) -> str:
-    return "; ".join(unlike(filter.spec, experiment.model))
+    method, world = filter.method, experiment.world
+    late = any(np.any(sensor.delay) for sensor in experiment.model.sensors.values())
+    assumed = {
+        "several models": method.several_models,
+        "white noise": np.any(world.correlation_time) and not method.coloured,
+        "independent noises": np.any(world.correlation) and not method.correlated,
+        "no delay": late and not method.knows_dates,
+    }
+    found = unlike(filter.spec, experiment.model)
+    return "; ".join(found + [words for words, holds in assumed.items() if holds])
 
 
 def changes(experiment: Experiment) -> str:

@@ -179,3 +179,27 @@ def test_the_ticks_of_a_logarithmic_axis_follow_a_zoom(bounds):
     figure = finished("/", query, axes=axes | {"zoomed": {"yaxis": bounds}})["figure"]
     ticks = np.log10(figure["layout"]["yaxis"]["tickvals"])
     assert 3 <= np.sum((bounds[0] <= ticks) & (ticks <= bounds[1])) <= 7
+
+
+@pytest.mark.parametrize(
+    ("preset", "ignored"),
+    [("coloured", "white noise"), ("correlated", "independent noises"), ("late", "no delay")],
+)
+def test_the_scoreboard_says_what_a_plain_filter_ignores(preset, ignored):
+    method = {"late": "delayed"}.get(preset, preset)
+    texts = finished("/", f"scenario=tracking&preset={preset}&filters=kf,{method}")["texts"]
+    assert (texts["belief.0"], texts["belief.1"]) == (ignored, "the world as it is")
+
+
+def test_a_predicted_measurement_is_joined_across_a_slow_sensor_and_broken_at_an_outage():
+    sensor = "model.sensors.y.every=2&model.sensors.y.outages=[[0.205,0.405]]"
+    query = f"scenario=falling-body-drag&filters=ekf&schedule.steps=60&view.plot=states&{sensor}"
+    trace = [one for one in finished("/", query)["figure"]["data"] if one.get("name") == "EKF"][-1]
+    t, y = unpacked(trace["x"]), unpacked(trace["y"])
+    there = ~np.isnan(y)
+    assert there.sum() == 20 and not there[(t > 0.205) & (t < 0.405)].any()
+    assert np.count_nonzero(there[:-1] & ~there[1:]) == 1
+
+
+def test_a_measurement_that_is_never_taken_has_no_panel():
+    assert "yaxis2" not in finished("/", "scenario=riccati&preset=fig-9-6")["figure"]["layout"]

@@ -35,6 +35,16 @@ def test_only_the_factored_forms_hold(preset, d, rtol, seed):
         assert not follows_x3(P, 0.5)
 
 
+@pytest.mark.parametrize("preset", ["double", "single"])
+def test_the_factored_forms_score_as_consistent(preset):
+    """P's least direction is lost in forming it from the factors, in either precision."""
+    for seed in range(10):
+        result = estimation.run(estimation.create("ill-conditioned", preset, seed=seed))
+        for outcome in result.outcomes[2:]:
+            assert outcome.scores.nees_dof.value == 2
+            assert outcome.scores.nees.value < 13.8  # χ² with two degrees of freedom, at 99.9%
+
+
 def test_a_mild_case_defeats_the_short_form_alone():
     short, *others = covariances("mild")
     np.testing.assert_allclose(short[0], exact(1e-6), rtol=1e-3)
