@@ -28,7 +28,7 @@ from .words import failed
 SPARSE = 150  # up to this many rows, plots show what happens inside each gap
 _POINTS_IN_A_GAP = 5
 _FOLLOWS_A_DRAG = 0.1  # seconds
-# A request waits this long for a world that has no progress to show: it is compiling, or reading.
+# A request waits this long in all for a world with no progress to show: it is compiling or reading.
 _TO_COMPILE, _TO_READ = 5.0, 30.0
 
 _samples: Kept[tuple[Sample, dict[str, Array]]] = Kept(
@@ -66,7 +66,7 @@ def world(experiment: Experiment) -> World:
 
     given = experiment.data is not None
     pace = None if given else Pace((experiment.world.equations, steps.bit_length()))
-    deadline = monotonic() + (_TO_READ if given else _TO_COMPILE)
+    deadline = monotonic() + (_TO_READ if given else _TO_COMPILE) - slow.waited_seconds()
     while True:
         found, share = _samples.obtain(key, simulate, pace)
         if found is not None:

@@ -134,6 +134,11 @@ def crowded() -> bool:
     return monotonic() < _crowded_until
 
 
+def waited_seconds() -> float:
+    """How long this thread's request has waited for slow work so far."""
+    return _thread.waited or 0.0
+
+
 def paused_seconds() -> float:
     """How long this thread's work has stood still, for leaving it out of run times."""
     return _thread.paused

@@ -20,7 +20,7 @@ _SEPARATORS = {",": "commas", ";": "semicolons", "tab": "tabs", "|": "bars", "sp
 def preview(experiment: Experiment, table: Table | None, notes: list[str], problem: str) -> Region:
     """The row that `problem` names is shown too."""
     assert experiment.data
-    named = re.search(r"\brow (\d+)", problem)
+    named = re.search(r"\brow (\d{1,9})\b", problem)
     blamed = int(named[1]) if named else None
     if table is None:
         lines = uploads.lines(experiment.data.upload or "", blamed, _FIRST + 1)

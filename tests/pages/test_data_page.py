@@ -203,3 +203,9 @@ def test_every_page_draws_or_says_why_not(content):
     for path in PAGES:
         reply = browser.see(path)
         assert reply["figure"]["data"] or reply["texts"]["hint"]
+
+
+def test_a_header_row_far_past_the_end_is_reported():
+    browser = Browser().open(ball_file())
+    browser.query += f"&data.header={10**30}"
+    assert "row" in browser.see()["texts"]["warning"].lower()

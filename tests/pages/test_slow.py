@@ -7,10 +7,10 @@ from time import sleep
 import pytest
 
 from app import server
-from estimation import limits
+from estimation import create, limits
 from estimation.compiler import reporter
 from pages import PAGES
-from pages.shared import slow
+from pages.shared import compute, slow
 from pages.shared.kept import Kept, Pace
 from tests.support.stiff import MODEL, STIFF
 from tests.support.visits import ask, finished
@@ -111,3 +111,19 @@ def test_a_download_that_takes_too_long_says_so(monkeypatch, name):
     monkeypatch.setattr(limits, "DOWNLOAD_SECONDS", 0.1)
     reply = server.test_client().post(f"/_download/{name}", json={"path": "/step", "query": STIFF})
     assert (reply.status_code, "filterlab run" in reply.text) == (400, True)
+
+
+def test_a_request_waits_only_once_for_a_truth_that_shows_no_progress(monkeypatch):
+    over, asked = threading.Event(), []
+    obtain, simulate = compute._samples.obtain, compute.shown_sample
+    monkeypatch.setattr(compute, "_TO_COMPILE", 0.1)
+    monkeypatch.setattr(compute, "shown_sample", lambda *given: over.wait() and simulate(*given))
+    monkeypatch.setattr(compute._samples, "obtain", lambda *a: asked.append(1) or obtain(*a[:2]))
+    experiment = create("random-walk", seed=987_654)
+    with slow.answering():
+        for _ in range(2):
+            asked.clear()
+            with pytest.raises(slow.UnfinishedError):
+                compute.world(experiment)
+    over.set()
+    assert len(asked) == 1
