@@ -90,6 +90,7 @@ def true_states(
     return _follow(model, timeline, start, _increments(model, timeline, seed, runs, cut), cut)
 
 
+@np.errstate(all="ignore")  # the truth may overflow
 def noise_parts(spec: WorldSpec, model: Model, timeline: Timeline, seed: int) -> int:
     """Into how many parts the simulation cuts each gap."""
     return _cut(spec, model, timeline, seed).parts

@@ -166,7 +166,7 @@ def _map(panel: Panel, plan: Plan, grid: list[Array], score: _Score) -> None:
     """Colour is logarithmic, so that the neighbourhood of the best point is not one flat patch."""
     values, title, colours, level = score.values, score.title, _BLUES, None
     if plan.score == "likelihood":
-        z, title = np.log10(1 + np.nanmax(values) - values), "log-likelihood below the best"
+        z, title = np.log10(1 + (np.nanmax(values) - values)), "log-likelihood below the best"
         decades = max(3, int(np.ceil(np.nanmedian(z))))  # half of the map has a colour, at least
         ticks = np.array([0.0, 1, 3, 10, 30, 100, 300, 1000])
         if decades > 3:

@@ -1,5 +1,7 @@
 """Input that once ended in a traceback or a warning."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import tomli_w
@@ -26,6 +28,7 @@ from pages.shared import slow
 from pages.shared.scales import Log
 from pages.shared.update import update
 from pages.shared.visit import Request
+from pages.tune import surface
 from tests.support.visits import visit
 
 
@@ -221,3 +224,15 @@ def test_the_exact_filter_stops_at_a_measurement_far_beyond_any_grid():
     experiment = create("oscillator", filters=["exact"], schedule={"steps": 2}, runs=9, **given)
     found = track(experiment.resolved_filters[0], sample(experiment, range(9)))
     assert len(found.failures) == 9
+
+
+def test_a_map_of_likelihoods_so_low_that_adding_one_is_lost():
+    values = np.array([[-1e160, -1e160], [-1e160, -2e160]])
+    panel, score = Panel("", ""), surface._Score(values, "", "", -values)
+    surface._map(panel, SimpleNamespace(score="likelihood"), [np.arange(2.0)] * 2, score)
+    assert np.array(panel.others[0]["z"], float).ravel().tolist() == pytest.approx([0, 0, 0, 3.01])
+
+
+def test_a_study_whose_one_gap_is_too_long_for_floats():
+    given = {"schedule": {"dt": 1e308, "steps": 1}, "runs": 2, "filters": ["ekf"]}
+    assert run(create("pendulum", model={"true_x0": [1.6, 9e299]}, **given)).blown_up_runs == 2
