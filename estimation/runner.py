@@ -84,7 +84,8 @@ def forward(job: Job, start: Belief = None) -> Pass:
     if start is None:
         with np.errstate(all="ignore"):
             start = tree_map(lambda leaf: np.asarray(leaf)[None], method.start(model, job.options))
-    aside = np.zeros(job.rows.t.shape) if job.aside is None else job.aside
+    # Pages show details, and must not compile anew when a slider brings in points between rows.
+    aside = np.zeros(job.rows.t.shape) if job.aside is None and job.detailed else job.aside
     done = scan(
         step,
         (method, model, job.options, job.detailed),
@@ -130,7 +131,7 @@ def step(
         method.report(posterior) if method.report else {},
         rejected,
     )
-    return where(aside > 0, carry, (posterior, peak)), record
+    return where(aside is not None and aside > 0, carry, (posterior, peak)), record
 
 
 def gated_update(

@@ -185,7 +185,7 @@ def _recorded(job: Job, lanes: _Lanes) -> Scanned:
 
 def _step(fixed: tuple[Method, Model], lanes: _Lanes, row: Row) -> tuple[_Lanes, Record]:
     method, model = fixed[0], fixed[1]._replace(**lanes.numbers)
-    state, record = step((method, model, lanes.options, False), lanes.state, (row, 0.0))
+    state, record = step((method, model, lanes.options, False), lanes.state, (row, None))
     return lanes._replace(state=state), record._replace(extras={})
 
 

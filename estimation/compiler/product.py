@@ -11,6 +11,7 @@ _WORTH_A_LOOP = 700  # multiplications
 _LOOP = """
 define internal void {name}(ptr noalias %A, ptr noalias %B, ptr noalias %C) noinline {{
 entry:
+  {loads}
   br label %row
 row:
   %i = phi i64 [0, %entry], [%i.next, %row]
@@ -24,11 +25,13 @@ done:
   ret void
 }}
 """
+_LOAD = """
+  %b{k}.at = getelementptr [{columns} x {element}], ptr %B, i64 {k}
+  %b{k} = load {row}, ptr %b{k}.at, align 4
+"""
 _TERM = """
   %a{k}.at = getelementptr [{stride} x {element}], ptr %A, i64 %i, i64 {k}
-  %b{k}.at = getelementptr [{columns} x {element}], ptr %B, i64 {k}
   %a{k} = load {element}, ptr %a{k}.at
-  %b{k} = load {row}, ptr %b{k}.at, align 4
   %a{k}.first = insertelement {row} poison, {element} %a{k}, i32 0
   %a{k}.all = shufflevector {row} %a{k}.first, {row} poison, <{columns} x i32> zeroinitializer
   %ab{k} = fmul {row} %a{k}.all, %b{k}
@@ -43,7 +46,10 @@ def loop_text(name: str, element: str, rows: int, inner: int, columns: int, stri
     terms = [
         _TERM.format(k=k, next=k + 1, sum=sum, stride=stride, **given) for k, sum in enumerate(sums)
     ]
-    return _LOOP.format(name=name, terms="".join(terms), rows=rows, inner=inner, **given)
+    loads = "".join(_LOAD.format(k=k, **given) for k in range(inner))  # to stay in registers
+    return _LOOP.format(
+        name=name, loads=loads, terms="".join(terms), rows=rows, inner=inner, **given
+    )
 
 
 def product(A: Array, B: Array) -> Array:
