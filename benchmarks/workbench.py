@@ -112,5 +112,5 @@ def _rate(dashboard: Dashboard, seconds: float = 3) -> float:
     page.evaluate("redraws.length = 0")
     began = perf_counter()
     while (elapsed := perf_counter() - began) < seconds:
-        page.mouse.move(x - 70 * elapsed / seconds, y)
+        page.mouse.move(x - 70 * abs(4 * elapsed % 2 - 1), y)  # to and fro, faster than any redraw
     return page.evaluate("redraws.length") / elapsed
