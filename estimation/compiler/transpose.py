@@ -16,10 +16,8 @@ def mover(name: str, lanes: int, items: int, *, reading: bool) -> str:
     code = Emitter("float64", lanes, 1, set())
     vector, short = code.double, f"<{items} x double>"
     last = code.put("sub i64 %count, 1")
-    runs, slots = (
-        [],
-        [code.put(f"getelementptr {vector}, ptr %buffer, i64 {i}") for i in range(items)],
-    )
+    slots = [code.put(f"getelementptr {vector}, ptr %buffer, i64 {i}") for i in range(items)]
+    runs = []
     for lane in range(lanes):
         run = code.put(code.call("i64", "llvm.smin.i64", ("i64", last), ("i64", str(lane))))
         offset = code.put(f"mul i64 {run}, %stride")
