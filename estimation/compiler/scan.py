@@ -95,11 +95,9 @@ def scan(
 def _items(leaf: Array) -> Array:
     """As aligned float64, with each row's items side by side."""
     together = leaf.ndim == 2 or leaf[0, 0].flags.c_contiguous
-    return (
-        leaf
-        if together and leaf.dtype == _DOUBLE and leaf.flags.aligned
-        else leaf.astype(_DOUBLE, "C")
-    )
+    if together and leaf.dtype == _DOUBLE and leaf.flags.aligned:
+        return leaf
+    return leaf.astype(_DOUBLE, "C")
 
 
 def _unpacked(packed: Array, layout: Layout) -> Any:

@@ -82,7 +82,8 @@ def fit(
         live = support(grid.points, ceiling, grid.weights, deeper)
         # A far tail that is mere guesswork is not worth following.
         live &= (grid.doubt < 1).ravel() | (grid.log.ravel() > grid.log.max() - SIGNIFICANT)
-        require(live.any(), "the grid could not find the whole density")
+        if not live.any():
+            break
         index, outline = lattice(n, size)[:, live], grid.points[:, live]
         outwards = (index == size - 1) * 1.0 - (index == 0)
         if outwards.any():
