@@ -71,3 +71,19 @@ def test_a_lecturers_text_stays_text(browser, tmp_path):
         page.keyboard.press("PageDown")
         expect(page.locator(".strip h2")).to_contain_text("Changed")
         assert dashboard.faults == []
+
+
+def test_moving_on_before_mathjax_has_arrived(dashboard):
+    page, held = dashboard.page, []
+    page.route("**/async-mathjax*", lambda route: held.append(route))
+    dashboard.open("/?lesson=gain&step=3&revealed=1")
+    expect(page.locator("#notes")).to_contain_text(r"\[")
+    dashboard.follow("Lessons")
+    expect(page.locator("#notes")).to_be_empty()
+    page.go_back()
+    expect(page.locator("#notes")).to_contain_text(r"\[")
+    (script,) = held
+    script.continue_()
+    expect(page.locator("#notes")).not_to_contain_text(r"\[", timeout=30_000)
+    expect(page.locator("#notes .mathematics svg").first).to_be_visible()
+    assert dashboard.faults == []
