@@ -168,9 +168,11 @@ def _follow(model: Model, timeline: Timeline, start: Array, z: Array, cut: _Cut)
     parts = cut.parts
     rows = (timeline.divided(parts) if parts > 1 else timeline).rows(z[:1, :, :0])
     if cut.kicked:
-        done = scan(_kick, (model, cholesky(model.Q)), start, (rows, z))
+        done = scan(_kick, (model, cholesky(model.Q), 2.0 * parts), start, (rows, z))
     else:
-        done = scan(_move, model, (start, np.zeros((1, *model.P0.shape))), (rows, z))
+        done = scan(
+            _move, (model, float(parts)), (start, np.zeros((1, *model.P0.shape))), (rows, z)
+        )
     x, shared = done.out or (np.full((*z.shape[:2], len(model.x0)), np.nan), None)
     if shared is not None:
         e, covariance = (a.reshape(len(a), -1, parts, *a.shape[2:]).sum(axis=2) for a in shared)
@@ -180,13 +182,13 @@ def _follow(model: Model, timeline: Timeline, start: Array, z: Array, cut: _Cut)
 
 
 def _move(
-    model: Model, carry: tuple[Vector, Matrix], given: tuple[Row, Vector]
+    fixed: tuple[Model, Number], carry: tuple[Vector, Matrix], given: tuple[Row, Vector]
 ) -> tuple[tuple[Vector, Matrix], tuple[Vector, Shared | None]]:
-    (x, last_Q), (row, z) = carry, given
+    (model, parts), (x, last_Q), (row, z) = fixed, carry, given
     # A zero gap costs nothing, so one compiled step serves with and without noise.
     noisy_gap = where(abs(model.Q).sum() > 0, row.gap, 0.0)
-    x = Motion(model, row._replace(gap=row.gap - noisy_gap)).flow(x)
-    motion = Motion(model, row._replace(gap=noisy_gap))
+    x = Motion(model, row._replace(gap=row.gap - noisy_gap), parts).flow(x)
+    motion = Motion(model, row._replace(gap=noisy_gap), parts)
     mean, _, Q, _ = motion.linearised(x, last_Q)
     L, shared = cholesky(Q), None
     if model.correlation is not None:
@@ -198,15 +200,15 @@ def _move(
 
 
 def _kick(
-    fixed: tuple[Model, Matrix], x: Vector, given: tuple[Row, Vector]
+    fixed: tuple[Model, Matrix, Number], x: Vector, given: tuple[Row, Vector]
 ) -> tuple[Vector, tuple[Vector, None]]:
     """Half the part's drift, all its noise, and the other half."""
-    (model, root), (row, z) = fixed, given
+    (model, root, halves), (row, z) = fixed, given
     middle = row.since + row.gap / 2
-    x = Motion(model, row._replace(gap=row.gap / 2)).flow(x)
+    x = Motion(model, row._replace(gap=row.gap / 2), halves).flow(x)
     w, G = root @ z * sqrt(row.gap), model.equations.G
     x = x + (model.evaluate(G, x, middle, row.held) @ w if G else w)
-    x = Motion(model, row._replace(since=middle, gap=row.gap / 2)).flow(x)
+    x = Motion(model, row._replace(since=middle, gap=row.gap / 2), halves).flow(x)
     require(finite(x), "the state is not finite")
     return x, (x, None)
 

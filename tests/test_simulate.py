@@ -122,3 +122,10 @@ def test_a_large_model_too_stiff_for_kicks_keeps_its_variance():
 def test_a_large_model_keeps_noise_that_changes_within_a_gap(rate, G, variance):
     x = large([rate, "1 + z0^2"], G=[[G]] + [[0]] * 13, Q=[1]).truth[:, 0, 0]
     assert_mean((x - x.mean()) ** 2, variance)
+
+
+def test_the_parts_of_a_gap_share_its_integration_steps():
+    """Each of the stiffer model's 256 parts would be within the limit on its own."""
+    model = {"steps": 1, "true_x0": [1], "Q": [1e-6]}
+    assert_allclose(world(dynamics=["1e3*(1 - x^3)"], **model).truth, 1, atol=1e-3)
+    assert "integration steps" in world(dynamics=["1e5*(1 - x^3)"], **model).blown_up[0].reason

@@ -4,6 +4,7 @@ A step is written with NumPy's arithmetic and the few operations exported here. 
 then runs on floats, or once on recording scalars to be compiled.
 """
 
+from .allowance import at_most
 from .columns import by_columns
 from .heed import handed_on, portion, reporter, reporting_progress
 from .jit import LANES, compiling_seconds
@@ -43,6 +44,7 @@ __all__ = [
     "Stop",
     "absolute",
     "arctan2",
+    "at_most",
     "by_columns",
     "compiling_seconds",
     "exp",

@@ -90,6 +90,13 @@ class Emitter:
         self.lines.append(f"store i64 {spent}, ptr %spent")
         return spent
 
+    def count(self, name: str, mask: str) -> None:
+        """Adds 1 to the counter of each lane in the mask."""
+        whole = self.whole
+        one, old = self.put(f"zext {self.truth} {mask} to {whole}"), f"load {whole}, ptr {name}"
+        new = self.put(f"add {whole} {self.put(old)}, {one}")
+        self.lines.append(f"store {whole} {new}, ptr {name}")
+
     def alive(self) -> str:
         status = self.put(f"load {self.whole}, ptr %status")
         return self.put(f"icmp eq {self.whole} {status}, zeroinitializer")
@@ -260,6 +267,8 @@ class Emitter:
         more, tested_in = self.put(f"and {truth} {more}, {self.alive()}"), self.block
         self.lines.append(f"br i1 {self.any(more)}, label %{name}.body, label %{name}.done")
         self.label(f"{name}.body")
+        if not loop.once:
+            self.count("%rounds", more)
         self.scope(loop.body, more)
         self.spend(len(loop.test) + len(loop.body))
         self.lines.append(f"br label %{name}.again")

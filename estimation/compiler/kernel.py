@@ -4,9 +4,10 @@
                 int64 (*heed)(int64 rows))
 
 `table` describes arrays of float64 with axes (run, row, item), each by its address and the strides
-in bytes of the first two: the carry, the output, then each leaf of the rows. `stops` gets two
-numbers for each run: the code of the check that failed, or 0, and how many rows it completed. After
-every few milliseconds of work it calls `heed` between two rows, and returns unless that gives 0.
+in bytes of the first two: the carry, the output, then each leaf of the rows. `stops` gets
+three numbers for each run: the code of the check that failed, or 0, how many rows it completed, and
+how often its loops went round. After every few milliseconds of work it calls `heed` between two
+rows, and returns unless that gives 0.
 """
 
 from typing import Any
@@ -17,6 +18,7 @@ from .trace import Scalar
 from .transpose import mover
 
 _CARRY, _OUT, _ROWS = 0, 1, 2
+_COUNTS = ("%status", "%completed", "%rounds")
 _HEED_AFTER = 2**25  # operations
 
 
@@ -42,11 +44,11 @@ class _Kernel(Emitter):
 
     def _prepare(self) -> None:
         program = self.program
-        widest = max(2, len(program.carry), len(program.out), *map(len, program.row))
+        widest = max(len(_COUNTS), len(program.carry), len(program.out), *map(len, program.row))
         # This aligns the whole frame, so that no spilt vector straddles two cache lines.
         self.put(f"alloca {self.double}, i64 {widest}, align 64", "%buffer")
-        self.put(f"alloca {self.whole}", "%status")
-        self.put(f"alloca {self.whole}", "%completed")
+        for name in _COUNTS:
+            self.put(f"alloca {self.whole}", name)
         self.lines += ["%spent = alloca i64", "store i64 0, ptr %spent"]
         for i, value in enumerate(program.fixed):
             if value.name in self.live:
@@ -67,21 +69,21 @@ class _Kernel(Emitter):
         spare = self.put(f"icmp sge {whole} {numbers}, {self.broadcast('i64', '%count')}")
         status = self.put(f"sext {self.truth} {spare} to {whole}")
         self.lines.append(f"store {whole} {status}, ptr %status")
-        self.lines.append(f"store {whole} zeroinitializer, ptr %completed")
+        self.lines += [f"store {whole} zeroinitializer, ptr {name}" for name in _COUNTS[1:]]
         self._read(_CARRY, "0", self.program.carry, ".first")
         self._rows()
         self._write(_CARRY, "0", self.program.following)
-        stops = self.put("getelementptr [2 x i64], ptr %stops, i64 %run")
-        for i, source in enumerate(("%status", "%completed")):
+        stops = self.put(f"getelementptr [{len(_COUNTS)} x i64], ptr %stops, i64 %run")
+        for i, source in enumerate(_COUNTS):
             value = self.put(f"load {whole}, ptr {source}")
             self.lines.append(f"store {whole} {value}, ptr {self._slot(stops, i)}")
-        self._move_lanes(stops, "16", 2, reading=False)
+        self._move_lanes(stops, str(8 * len(_COUNTS)), len(_COUNTS), reading=False)
         self.put(f"add i64 %run, {lanes}", "%run.next")
         more = self.put("icmp slt i64 %run.next, %last")
         self.lines += [f"br i1 {more}, label %runs, label %exit", "exit:", "ret void"]
 
     def _rows(self) -> None:
-        program, whole = self.program, self.whole
+        program = self.program
         self.lines.append("br label %rows")
         self.label("rows")
         self.put("phi i64 [0, %runs], [%k.next, %rows.again]", "%k")
@@ -96,9 +98,7 @@ class _Kernel(Emitter):
         self._heed()
         self.label("rows.again")
         alive = self.alive()
-        one = self.put(f"zext {self.truth} {alive} to {whole}")
-        completed = self.put(f"add {whole} {self.put(f'load {whole}, ptr %completed')}, {one}")
-        self.lines.append(f"store {whole} {completed}, ptr %completed")
+        self.count("%completed", alive)
         self.put("add i64 %k, 1", "%k.next")
         more = self.put(f"and i1 {self.put('icmp slt i64 %k.next, %length')}, {self.any(alive)}")
         self.lines.append(f"br i1 {more}, label %rows, label %rows.done")

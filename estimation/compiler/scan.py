@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .allowance import allowed
 from .heed import callback, each_round, reporter
 from .jit import LANES, Kernel, compiled
 from .ops import FailedError
@@ -86,7 +87,7 @@ def scan(
     codes = _call(kernel, fixed_leaves, [state, *arrays])
     stops = {}
     for run in codes[:, 0].nonzero()[0].tolist():
-        code, completed = codes[run]
+        code, completed, _ = codes[run]
         stops[run] = Stop(range(length)[order][completed], kernel.reasons[code - 1])
         state[run] = out[run, order][completed:] = np.nan
     return Scanned(_unpacked(state[:, 0], layouts[1]), _unpacked(out, kernel.out), stops)
@@ -122,18 +123,26 @@ def _call(kernel: Kernel, fixed_leaves: list[Any], arrays: list[Array]) -> Array
         strides = a.strides
         entries += _address(a), strides[0] if len(a) > 1 else 0, strides[1]
     table = struct.pack(f"{len(entries)}q", *entries)
-    codes = np.empty((runs, 2), np.int64)
+    codes, allowance = np.zeros((runs, 3), np.int64), allowed.get()
 
     def run(block: slice) -> None:
         report, rows = reporter(), (block.stop - block.start) * length
+
+        def between_rows(done: int) -> None:
+            report(done / rows)
+            if allowance:
+                allowance.check(codes[block, 2].sum())
+
         raised: list[BaseException] = []
-        heed = callback(lambda done: report(done / rows), raised)
+        heed = callback(between_rows, raised)
         kernel.call(fixed, table, _address(codes), block.start, block.stop, length, heed)
         if raised:
             raise raised[0]
 
     groups = max(1, _WORTH_A_THREAD // (LANES * length), runs // (LANES * 4 * WORKERS))
     side_by_side(run, runs, LANES * groups)
+    if allowance:
+        allowance.spend(codes[:, 2].sum())
     return codes
 
 

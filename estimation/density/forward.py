@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..compiler import Array, FailedError, Number, map_rows, require, scan
+from .. import limits
+from ..compiler import Array, FailedError, Number, at_most, map_rows, require, scan
 from ..linalg import Matrix, Vector
 from ..model import Model, Motion, Row
 from ..model.motion import Transition
@@ -17,12 +18,17 @@ from .transport import drifted, folds, mapped, noise_columns
 _FEW_KERNELS = 1024
 _TIME_STEPS = 400  # tried in one gap
 _TOO_MANY = f"the forward equation needed over {_TIME_STEPS} steps in one gap"
+_TOO_LONG = (
+    f"the grid's points would need over {limits.GRID_STEPS:,} integration steps in one gap: "
+    "the dynamics are too quick, or the noise too strong, for this gap"
+)
 _RETRIES = 6  # in one gap, of a step whose drift alone was too much for a grid
 _MOST_SPLITS = 4  # of one step
 _HOPELESS = 0.05  # an error in the log density that further splits of that step will not cure
 _DECAY = 5.0  # time constants in one step of linear dynamics
 
 
+@at_most(limits.GRID_STEPS, _TOO_LONG)
 def predicted(grid: Grid, motion: Motion, tolerance: float) -> tuple[Density, Grid]:
     """The density after the gap, and its grid."""
     if not motion.continuous:

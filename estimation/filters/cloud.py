@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .. import limits
-from ..compiler import Array, Number, finite, map_rows, require, sqrt
+from ..compiler import Array, Number, at_most, finite, map_rows, require, sqrt
 from ..linalg import Matrix, Vector, cholesky, divide, solve_spd, symmetric, wrapped
 from ..method import Innovation
 from ..model import Model, Motion, Row, Sensor
@@ -15,6 +15,11 @@ from ..model.integrate import integrate, tolerance
 # The bias that one part of a gap may have, as a share of the σ that it is judged against: that of
 # the part's own noise, plus this share of the cloud's.
 _BIAS, _OF_CLOUD = 0.002, 0.1
+_TOO_STIFF = (
+    f"the points would need over {limits.POINT_STEPS:,} integration steps each: "
+    "they are running away, or the model is too stiff for this gap"
+)
+_TOO_NOISY = f"the process noise is so strong that a gap needs over {limits.CLOUD_PARTS:,} parts"
 
 
 def generator(model: Model) -> np.random.Generator:
@@ -73,9 +78,10 @@ def moved(points: Array, P: Matrix, motion: Motion) -> Array:
         origin = points[:, :1]
         x, Phi, Q = (part[0] for part in for_each(_linearised, model, row, origin, P[..., None]))
         return x[:, None] + Phi @ (points - origin) + drawn(model, Q, points.shape[1])
-    if not model.Q.any():
-        return for_each(_flow, model, row, points).T
-    return _diffused(points, P, motion)
+    with at_most(limits.POINT_STEPS * points.shape[1], _TOO_STIFF):
+        if not model.Q.any():
+            return for_each(_flow, model, row, points).T
+        return _diffused(points, P, motion)
 
 
 def _step_noise(points: Array, motion: Motion) -> Array:
@@ -108,8 +114,12 @@ def _diffused(points: Array, P: Matrix, motion: Motion) -> Array:
     that the dynamics are nearly linear across that noise.
     """
     model, rng = motion.model, generator(motion.model)
+    tried = 0
 
     def attempt(old: Array, t: Number, h: Number) -> tuple[Array, Number]:
+        nonlocal tried
+        tried += 1
+        require(tried <= limits.CLOUD_PARTS, _TOO_NOISY)
         spread = P if old is points else np.diag(np.nanvar(old, axis=1))
         row, z = motion.row._replace(since=t, gap=h), rng.standard_normal(old.shape)
         spreads = np.broadcast_to(spread[..., None], (*P.shape, old.shape[1]))

@@ -78,20 +78,23 @@ def integrate(
     start: Number,
     gap: Number,
     landmarks: Callable[[Number], Iterable[Number]] = lambda t: (),
+    parts: Number = 1.0,
 ) -> T:
     """Carry `value` across the gap, trying it in one step first.
 
     `attempt(value, t, h)` returns the value a step h later and its squared relative error.
     No step from t passes over any of the times that `landmarks(t)` puts ahead of it.
+    A gap that is one of several `parts` between two measurements has its share of the steps, but
+    at least enough for something sudden to fall wholly within it.
     """
-    allowed = tolerance()
+    allowed, most = tolerance(), maximum(limits.INTEGRATOR_STEPS / parts, float(limits.PART_STEPS))
 
     def step(carry: tuple[T, _Progress]) -> tuple[T, _Progress]:
         value, (left, h, attempts) = carry
         # A cloud pays this for each point, so a hopeless pace is not followed to the limit.
         hopeful = (attempts - _GRACE) * gap <= _HOPELESS * (gap - left)
         require(
-            (attempts < limits.INTEGRATOR_STEPS) & hopeful,
+            (attempts < most) & hopeful,
             f"prediction would need over {limits.INTEGRATOR_STEPS:,} integration steps: "
             "the state is running away, or the model is too stiff for this gap",
         )

@@ -8,7 +8,7 @@ import numpy as np
 from ..compiler import Array, Number, by_columns, finfo, finite, product, require, when, where
 from ..linalg import Matrix, Vector, identity, symmetric, transformed, wrapped
 from .exponential import exponential
-from .integrate import TOLERANCE, Parts, integrate, relative_square, runge_kutta, tolerance
+from .integrate import TOLERANCE, Parts, T, integrate, relative_square, runge_kutta, tolerance
 from .model import Model, Row
 
 # A value that has decayed to this share of what it was at the start of the gap no longer needs
@@ -39,8 +39,9 @@ def _composed(both: tuple[Parts, Parts]) -> tuple[Matrix, Matrix]:
 
 
 class Motion:
-    def __init__(self, model: Model, row: Row) -> None:
-        self.model, self.row = model, row
+    def __init__(self, model: Model, row: Row, parts: Number = 1.0) -> None:
+        """The row may be one of several `parts` that a gap was cut into."""
+        self.model, self.row, self._parts = model, row, parts
         self.continuous, self.gap = model.equations.continuous, row.gap
 
     def f(self, x: Array, t: Number) -> Array:
@@ -86,7 +87,7 @@ class Motion:
             require(finite(old), _NOT_FINITE)
             return new, relative_square(error, self._size(x, old, new, t, h))
 
-        return integrate(attempt, x, self.row.since, self.gap, self.landmarks)
+        return self._across(attempt, x)
 
     def linearised(self, x: Vector, P: Matrix, points: Array | None = None) -> Transition:
         """The dynamics about the path from x. P only says which errors in Φ matter.
@@ -142,7 +143,7 @@ class Motion:
             return _SoFar(new, after, 1.0), square
 
         begin = _SoFar(still, variances, 0.0)
-        return self._sparse(integrate(attempt, begin, self.row.since, self.gap, self.landmarks)[0])
+        return self._sparse(self._across(attempt, begin)[0])
 
     def _sparse(self, step: Transition, diagonal: float = 1.0) -> Transition:
         """The same, with what the equations fix made constant, for compiled code to leave out."""
@@ -193,8 +194,11 @@ class Motion:
             return new, square + relative_square(error[1].diagonal(), variances)
 
         start: Parts = (x, P)
-        x_new, P_new = integrate(attempt, start, self.row.since, self.gap, self.landmarks)
+        x_new, P_new = self._across(attempt, start)
         return x_new, P_new
+
+    def _across(self, attempt: Callable[[T, Number, Number], tuple[T, Number]], value: T) -> T:
+        return integrate(attempt, value, self.row.since, self.gap, self.landmarks, self._parts)
 
     def _size(self, start: Vector, old: Vector, new: Vector, t: Number, h: Number) -> Vector:
         """The magnitude of each state, against which its integration error is measured."""
