@@ -92,7 +92,7 @@ def evidence_by_noise(job: Job, given: Variant) -> Callable[[Array, Array, float
     kept = prepared.Q is other.Q and prepared.R is other.R
     if not (kept and all(map(np.array_equal, flatten(start)[0], flatten(other_start)[0]))):
         return each_built
-    shared = _stacked([options]), _first_state(job, [start])
+    shared = _stacked([options]), _first_state([job.model], [start])
 
     def at_once(Q: Array, R: Array, floor: float) -> Array:
         reporter()(0.0)  # a short scan never reports, and a fit must be able to pause
@@ -153,11 +153,11 @@ def _side_by_side(job: Job, variants: list[Variant]) -> _Lanes:
         starts = [job.method.start(*variant) for variant in variants]
     # Q always has the full run axis, so that equal variants still get a run each.
     numbers = _stacked(models)._asdict() | {"Q": np.array([model.Q for model in models])}
-    return _Lanes(numbers, _stacked(options), _first_state(job, starts))
+    return _Lanes(numbers, _stacked(options), _first_state(models, starts))
 
 
-def _first_state(job: Job, starts: list[Belief]) -> tuple[Belief, Array]:
-    return _stacked(starts), np.zeros((1, len(job.model.x0)))
+def _first_state(models: Sequence[Model], starts: list[Belief]) -> tuple[Belief, Array]:
+    return _stacked(starts), np.array([model.P0.diagonal() for model in models])
 
 
 def _stacked(trees: Sequence[Any]) -> Any:

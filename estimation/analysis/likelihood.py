@@ -27,7 +27,7 @@ class Likelihood:
 
     def __init__(self, filter: Filter, sample: Sample) -> None:
         with portion(0, 0):
-            self._job = without_outliers(job_for(filter, sample, detailed=False)[0])
+            self._job = without_outliers(job_for(filter, _measured(sample), detailed=False)[0])
         spec, model = filter.spec, filter.model._replace(gate=None)
         self.filter = filter._replace(model=model)
         self.names = [(key, name) for key in ("Q", "R") for name in spec.components(key)]
@@ -94,6 +94,12 @@ class Likelihood:
             sizes.append(abs(steps).mean() ** 2 if steps.any() else 1.0)
         prior = np.zeros(self._in_Q) if spec.G else matrix(spec.P0).diagonal()
         return np.clip(np.append(np.where(prior > 0, prior, min(sizes)), sizes), 1e-100, 1e100)
+
+
+def _measured(sample: Sample) -> Sample:
+    """Without the forecast, which adds nothing to a likelihood unless measurements arrive in it."""
+    rows = np.flatnonzero(~np.isnan(sample.y).all(axis=(0, 2)))
+    return sample.until(rows[-1] + 1) if rows.size and sample.arrival is None else sample
 
 
 def with_variances(correlation: Matrix, variances: Array) -> Array:

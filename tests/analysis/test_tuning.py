@@ -237,3 +237,10 @@ def test_a_rough_likelihood_is_nowhere_higher_along_its_rough_axis(seed):
     points[:, 2] = np.geomspace(1, 1e30, 61)
     likelihood = Likelihood(experiment.resolved_filters[0], estimation.sample(experiment))
     assert likelihood(points).max() < found.log_likelihood + 0.01
+
+
+def test_a_forecast_plays_no_part_in_a_fit_even_if_it_overflows():
+    plain = small.experiment("kf", walk(10), dynamics=["2*x"])
+    ahead = plain.changed(schedule={"forecast": 2000})
+    assert estimation.run(ahead).outcomes[0].track.failures
+    assert tune(ahead).variances == tune(plain).variances
