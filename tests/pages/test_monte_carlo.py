@@ -5,7 +5,7 @@ import pytest
 
 import estimation
 from estimation import link
-from pages.shared import studies
+from pages.shared import slow, studies
 from pages.shared.cache import Cache
 from tests.support.visits import ask, finished, visit
 
@@ -54,7 +54,10 @@ def test_two_filters_that_differ_only_by_luck_are_not_told_apart():
 def test_a_study_goes_on_in_another_process_from_the_sums_that_the_browser_holds(monkeypatch):
     query = "scenario=falling-body&filters=kf&runs=3000"
     whole = finished(PAGE, query)
+    # One block for each request, however slow or busy the machine is.
     monkeypatch.setattr(studies, "_WORKING", 0)
+    monkeypatch.setattr(studies, "_PATIENCE", 60)
+    monkeypatch.setattr(slow, "crowded", lambda: True)
     work, seen = None, []
     while not seen or seen[-1] < 3000:
         forget(monkeypatch)
@@ -76,7 +79,8 @@ def test_damaged_sums_are_ignored(damage, monkeypatch):
     query = "scenario=falling-body&filters=kf"
     whole = finished(PAGE, query)
     forget(monkeypatch)
-    assert ask(PAGE, query, work=whole["work"] | damage)["texts"]["hint"] == whole["texts"]["hint"]
+    again = finished(PAGE, query, work=whole["work"] | damage)
+    assert again["texts"]["hint"] == whole["texts"]["hint"]
 
 
 def test_the_workbench_shows_the_run_that_the_link_names():

@@ -92,7 +92,7 @@ def test_sliders_keep_correlations():
 def test_a_slow_filter_waits_for_the_release_and_does_not_hold_up_a_quick_one():
     query = "scenario=growth-model&filters=ekf,pf&filters.2.options.particles=200000"
     finished("/", "scenario=growth-model&filters=ekf")
-    dragged = ask("/", query + "&seed=4", dragging=True)
+    dragged = finished("/", query + "&seed=4", dragging=True)
     assert dragged["texts"]["waiting.1"] == "Runs when you let go."
     assert "EKF" in {trace.get("name") for trace in dragged["figure"]["data"]}
     assert "PF" in {

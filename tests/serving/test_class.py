@@ -40,7 +40,7 @@ def test_an_upload_follows_its_user_to_another_process(pair):
 
 
 def test_a_study_that_goes_back_and_forth_between_processes_ends_on_the_same_sums(pair):
-    query = "scenario=falling-body-drag&filters=ekf&runs=8000"
+    query = "scenario=falling-body-drag&filters=ekf&runs=24000"
     with Tab(*pair, path="/monte-carlo", query=query) as tab:
         seen = []
         while tab.ask()["again"]:
@@ -49,7 +49,7 @@ def test_a_study_that_goes_back_and_forth_between_processes_ends_on_the_same_sum
     assert len(set(seen)) > 1
     with Tab(pair[0], path="/monte-carlo", query=query) as steady:
         steady.finish()
-    assert tab.work["runs"] == 8000
+    assert tab.work["runs"] == 24000
     assert tab.reply["figure"]["data"] == steady.reply["figure"]["data"]
     assert tab.reply["texts"]["hint"] == steady.reply["texts"]["hint"]
 
