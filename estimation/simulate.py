@@ -167,12 +167,13 @@ def _roughness(
 def _follow(model: Model, timeline: Timeline, start: Array, z: Array, cut: _Cut) -> Truth:
     parts = cut.parts
     rows = (timeline.divided(parts) if parts > 1 else timeline).rows(z[:1, :, :0])
+    # The parts of a gap share its limit on integration steps, so each hands its count on.
+    goes_on, tried = np.arange(z.shape[1])[None] % parts > 0, np.zeros(1)
     if cut.kicked:
-        done = scan(_kick, (model, cholesky(model.Q), 2.0 * parts), start, (rows, z))
+        done = scan(_kick, (model, cholesky(model.Q)), (start, tried), (rows, z, goes_on))
     else:
-        done = scan(
-            _move, (model, float(parts)), (start, np.zeros((1, *model.P0.shape))), (rows, z)
-        )
+        carry = (start, np.zeros((1, *model.P0.shape)), tried)
+        done = scan(_move, model, carry, (rows, z, goes_on))
     x, shared = done.out or (np.full((*z.shape[:2], len(model.x0)), np.nan), None)
     if shared is not None:
         e, covariance = (a.reshape(len(a), -1, parts, *a.shape[2:]).sum(axis=2) for a in shared)
@@ -182,35 +183,37 @@ def _follow(model: Model, timeline: Timeline, start: Array, z: Array, cut: _Cut)
 
 
 def _move(
-    fixed: tuple[Model, Number], carry: tuple[Vector, Matrix], given: tuple[Row, Vector]
-) -> tuple[tuple[Vector, Matrix], tuple[Vector, Shared | None]]:
-    (model, parts), (x, last_Q), (row, z) = fixed, carry, given
+    model: Model, carry: tuple[Vector, Matrix, Number], given: tuple[Row, Vector, Number]
+) -> tuple[tuple[Vector, Matrix, Number], tuple[Vector, Shared | None]]:
+    (x, last_Q, tried), (row, z, goes_on) = carry, given
     # A zero gap costs nothing, so one compiled step serves with and without noise.
     noisy_gap = where(abs(model.Q).sum() > 0, row.gap, 0.0)
-    x = Motion(model, row._replace(gap=row.gap - noisy_gap), parts).flow(x)
-    motion = Motion(model, row._replace(gap=noisy_gap), parts)
+    x = Motion(model, row._replace(gap=row.gap - noisy_gap)).flow(x)
+    motion = Motion(model, row._replace(gap=noisy_gap), tried * goes_on)
     mean, _, Q, _ = motion.linearised(x, last_Q)
-    L, shared = cholesky(Q), None
+    L, shared, tried = cholesky(Q), None, motion.tried
     if model.correlation is not None:
         slope = solve_lower(L, cross_covariance(motion, x, Q)).T  # of e on z
         shared = Shared(slope @ z, slope @ slope.T)
     x = mean + L @ z
     require(finite(x), "the state is not finite")
-    return (x, Q), (x, shared)
+    return (x, Q, tried), (x, shared)
 
 
 def _kick(
-    fixed: tuple[Model, Matrix, Number], x: Vector, given: tuple[Row, Vector]
-) -> tuple[Vector, tuple[Vector, None]]:
+    fixed: tuple[Model, Matrix], carry: tuple[Vector, Number], given: tuple[Row, Vector, Number]
+) -> tuple[tuple[Vector, Number], tuple[Vector, None]]:
     """Half the part's drift, all its noise, and the other half."""
-    (model, root, halves), (row, z) = fixed, given
+    (model, root), (x, tried), (row, z, goes_on) = fixed, carry, given
     middle = row.since + row.gap / 2
-    x = Motion(model, row._replace(gap=row.gap / 2), halves).flow(x)
+    first = Motion(model, row._replace(gap=row.gap / 2), tried * goes_on)
+    x = first.flow(x)
     w, G = root @ z * sqrt(row.gap), model.equations.G
     x = x + (model.evaluate(G, x, middle, row.held) @ w if G else w)
-    x = Motion(model, row._replace(since=middle, gap=row.gap / 2), halves).flow(x)
+    second = Motion(model, row._replace(since=middle, gap=row.gap / 2), first.tried)
+    x = second.flow(x)
     require(finite(x), "the state is not finite")
-    return x, (x, None)
+    return (x, second.tried), (x, None)
 
 
 def measurements(

@@ -129,3 +129,10 @@ def test_the_parts_of_a_gap_share_its_integration_steps():
     model = {"steps": 1, "true_x0": [1], "Q": [1e-6]}
     assert_allclose(world(dynamics=["1e3*(1 - x^3)"], **model).truth, 1, atol=1e-3)
     assert "integration steps" in world(dynamics=["1e5*(1 - x^3)"], **model).blown_up[0].reason
+
+
+def test_one_part_may_take_half_of_a_gaps_steps_in_gap_after_gap():
+    """A pulse pulls x to 1 in the middle of each gap, and it then decays for half a gap."""
+    pulse = "1e6*exp(-(sin(pi*(t - 0.502))/0.003)^2)"
+    x = world(steps=4, dynamics=[f"-5*x - x^3 - {pulse}*(x - 1)"], true_x0=[0], Q=[1e-6]).truth
+    assert_allclose(x, (1.2 * np.exp(10 * 0.495) - 0.2) ** -0.5, rtol=0.02)

@@ -19,8 +19,8 @@ _FEW_KERNELS = 1024
 _TIME_STEPS = 400  # tried in one gap
 _TOO_MANY = f"the forward equation needed over {_TIME_STEPS} steps in one gap"
 _TOO_LONG = (
-    f"the grid's points would need over {limits.GRID_STEPS:,} integration steps in one gap: "
-    "the dynamics are too quick, or the noise too strong, for this gap"
+    "the grid's points would need more integration steps than the limit: "
+    "the gap is too long for the model's speed, or for its noise"
 )
 _RETRIES = 6  # in one gap, of a step whose drift alone was too much for a grid
 _MOST_SPLITS = 4  # of one step
@@ -28,9 +28,13 @@ _HOPELESS = 0.05  # an error in the log density that further splits of that step
 _DECAY = 5.0  # time constants in one step of linear dynamics
 
 
-@at_most(limits.GRID_STEPS, _TOO_LONG)
 def predicted(grid: Grid, motion: Motion, tolerance: float) -> tuple[Density, Grid]:
     """The density after the gap, and its grid."""
+    with at_most(limits.GRID_STEPS * motion.length, _TOO_LONG):
+        return _predicted(grid, motion, tolerance)
+
+
+def _predicted(grid: Grid, motion: Motion, tolerance: float) -> tuple[Density, Grid]:
     if not motion.continuous:
         density = _discrete(grid, motion, tolerance)
     elif not motion.model.Q.any():

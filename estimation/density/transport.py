@@ -62,7 +62,7 @@ def _along(
         return [sign * time for time in landmarks(sign * s)]
 
     start: Parts = (x, np.zeros(1))
-    (end, gain), _ = integrate(attempt, (start, 0.0), 0.0, abs(span), ahead)
+    (end, gain), _ = integrate(attempt, (start, 0.0), 0.0, abs(span), ahead)[0]
     return end, gain[0]
 
 

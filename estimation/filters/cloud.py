@@ -16,10 +16,10 @@ from ..model.integrate import integrate, tolerance
 # the part's own noise, plus this share of the cloud's.
 _BIAS, _OF_CLOUD = 0.002, 0.1
 _TOO_STIFF = (
-    f"the points would need over {limits.POINT_STEPS:,} integration steps each: "
-    "they are running away, or the model is too stiff for this gap"
+    "the points would need more integration steps than the limit: "
+    "they are running away, or the gap is too long for the model's speed"
 )
-_TOO_NOISY = f"the process noise is so strong that a gap needs over {limits.CLOUD_PARTS:,} parts"
+_TOO_NOISY = "the gap would need more parts than the limit: it is too long for noise so strong"
 
 
 def generator(model: Model) -> np.random.Generator:
@@ -78,7 +78,8 @@ def moved(points: Array, P: Matrix, motion: Motion) -> Array:
         origin = points[:, :1]
         x, Phi, Q = (part[0] for part in for_each(_linearised, model, row, origin, P[..., None]))
         return x[:, None] + Phi @ (points - origin) + drawn(model, Q, points.shape[1])
-    with at_most(limits.POINT_STEPS * points.shape[1], _TOO_STIFF):
+    steps = max(limits.CLOUD_STEPS, limits.POINT_STEPS * points.shape[1])
+    with at_most(steps * motion.length, _TOO_STIFF):
         if not model.Q.any():
             return for_each(_flow, model, row, points).T
         return _diffused(points, P, motion)
@@ -119,7 +120,7 @@ def _diffused(points: Array, P: Matrix, motion: Motion) -> Array:
     def attempt(old: Array, t: Number, h: Number) -> tuple[Array, Number]:
         nonlocal tried
         tried += 1
-        require(tried <= limits.CLOUD_PARTS, _TOO_NOISY)
+        require(tried <= limits.CLOUD_PARTS * motion.length, _TOO_NOISY)
         spread = P if old is points else np.diag(np.nanvar(old, axis=1))
         row, z = motion.row._replace(since=t, gap=h), rng.standard_normal(old.shape)
         spreads = np.broadcast_to(spread[..., None], (*P.shape, old.shape[1]))
@@ -130,7 +131,7 @@ def _diffused(points: Array, P: Matrix, motion: Motion) -> Array:
         # It grows as h^1.5, and `integrate` expects a square that grows as h^8.
         return new.T, tolerance() ** 2 * share ** (8 / 1.5)
 
-    return integrate(attempt, points, motion.row.since, motion.gap, motion.landmarks)
+    return integrate(attempt, points, motion.row.since, motion.gap, motion.landmarks)[0]
 
 
 def _part(given: tuple[Model, Row], item: tuple[Vector, Matrix, Vector]) -> tuple[Vector, Number]:

@@ -78,23 +78,22 @@ def integrate(
     start: Number,
     gap: Number,
     landmarks: Callable[[Number], Iterable[Number]] = lambda t: (),
-    parts: Number = 1.0,
-) -> T:
-    """Carry `value` across the gap, trying it in one step first.
+    before: Number = 0.0,
+) -> tuple[T, Number]:
+    """`value` across the gap, which is first tried in one step; and the count of steps tried.
 
     `attempt(value, t, h)` returns the value a step h later and its squared relative error.
     No step from t passes over any of the times that `landmarks(t)` puts ahead of it.
-    A gap that is one of several `parts` between two measurements has its share of the steps, but
-    at least enough for something sudden to fall wholly within it.
+    The count goes on from the steps tried `before`, since the last measurement.
     """
-    allowed, most = tolerance(), maximum(limits.INTEGRATOR_STEPS / parts, float(limits.PART_STEPS))
+    allowed = tolerance()
 
     def step(carry: tuple[T, _Progress]) -> tuple[T, _Progress]:
         value, (left, h, attempts) = carry
         # A cloud pays this for each point, so a hopeless pace is not followed to the limit.
         hopeful = (attempts - _GRACE) * gap <= _HOPELESS * (gap - left)
         require(
-            (attempts < most) & hopeful,
+            (before + attempts < limits.INTEGRATOR_STEPS) & hopeful,
             f"prediction would need over {limits.INTEGRATOR_STEPS:,} integration steps: "
             "the state is running away, or the model is too stiff for this gap",
         )
@@ -118,7 +117,8 @@ def integrate(
         following = when(left > 0, resized, square, h)
         return where(accepted, proposal, value), _Progress(left, following, attempts + 1.0)
 
-    return while_loop(lambda carry: carry[1].left > 0, step, (value, _Progress(gap, gap, 0.0)))[0]
+    value, done = while_loop(lambda c: c[1].left > 0, step, (value, _Progress(gap, gap, 0.0)))
+    return value, before + done.attempts
 
 
 def relative_square(error: Array, scale: Array) -> Number:

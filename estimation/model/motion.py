@@ -5,7 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiler import Array, Number, by_columns, finfo, finite, product, require, when, where
+from ..compiler import (
+    Array,
+    Number,
+    by_columns,
+    finfo,
+    finite,
+    maximum,
+    product,
+    require,
+    when,
+    where,
+)
 from ..linalg import Matrix, Vector, identity, symmetric, transformed, wrapped
 from .exponential import exponential
 from .integrate import TOLERANCE, Parts, T, integrate, relative_square, runge_kutta, tolerance
@@ -39,10 +50,16 @@ def _composed(both: tuple[Parts, Parts]) -> tuple[Matrix, Matrix]:
 
 
 class Motion:
-    def __init__(self, model: Model, row: Row, parts: Number = 1.0) -> None:
-        """The row may be one of several `parts` that a gap was cut into."""
-        self.model, self.row, self._parts = model, row, parts
+    def __init__(self, model: Model, row: Row, before: Number = 0.0) -> None:
+        """A row that is part of a gap counts its integration steps on from those `before`."""
+        self.model, self.row, self._before = model, row, before
+        self.tried = before  # by the end of the latest crossing
         self.continuous, self.gap = model.equations.continuous, row.gap
+
+    @property
+    def length(self) -> Number:
+        """The gap in steps of dt, at least 1: a hole in the data may take that much more work."""
+        return maximum(self.gap / self.model.dt, 1.0)
 
     def f(self, x: Array, t: Number) -> Array:
         return self.model.value(self.model.equations.f, x, t, self.row.held)
@@ -198,7 +215,9 @@ class Motion:
         return x_new, P_new
 
     def _across(self, attempt: Callable[[T, Number, Number], tuple[T, Number]], value: T) -> T:
-        return integrate(attempt, value, self.row.since, self.gap, self.landmarks, self._parts)
+        since, before = self.row.since, self._before
+        value, self.tried = integrate(attempt, value, since, self.gap, self.landmarks, before)
+        return value
 
     def _size(self, start: Vector, old: Vector, new: Vector, t: Number, h: Number) -> Vector:
         """The magnitude of each state, against which its integration error is measured."""
