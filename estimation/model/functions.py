@@ -22,6 +22,9 @@ class Own(sympy.Function):  # type: ignore[misc]
     def fdiff(self, argindex: int = 1) -> sympy.Expr:
         return sympy.S.Zero
 
+    def _eval_evalf(self, prec: int) -> None:
+        """Else SymPy has mpmath compute any whose name it knows, whatever comes of it."""
+
     def _latex(self, printer: Any, exp: str | None = None) -> str:
         text = self.template.format(*map(printer._print, self.args))
         return text if exp is None else rf"\left({text}\right)^{{{exp}}}"
@@ -33,7 +36,6 @@ def _own(name: str, template: str, compute: Callable[..., Any], **methods: Any) 
 
 def _hyperbolic(name: str, slope: Callable[[sympy.Expr], sympy.Expr]) -> Any:
     template = rf"\{name}\left({{}}\right)"
-    # Under its lower-case name, SymPy would have mpmath compute it, however large the result.
     return _own(name.title(), template, FUNCTIONS[name], fdiff=lambda self, _: slope(*self.args))
 
 

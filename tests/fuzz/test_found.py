@@ -17,6 +17,7 @@ from estimation.homework.assigning import assign
 from estimation.homework.disguise import starting_R
 from estimation.homework.key import load_key
 from estimation.model.integrate import integrate
+from estimation.model.latex import typeset
 from estimation.model.sensor import correlations
 from estimation.model.stratonovich import stratonovich
 from estimation.table import read_table
@@ -236,3 +237,8 @@ def test_a_map_of_likelihoods_so_low_that_adding_one_is_lost():
 def test_a_study_whose_one_gap_is_too_long_for_floats():
     given = {"schedule": {"dt": 1e308, "steps": 1}, "runs": 2, "filters": ["ekf"]}
     assert run(create("pendulum", model={"true_x0": [1.6, 9e299]}, **given)).blown_up_runs == 2
+
+
+def test_typesetting_a_division_by_a_zero_that_only_abs_hides():
+    experiment = create("falling-body", model={"dynamics": ["v", "z + v/log(abs(1))"]})
+    assert r"\left|1\right|" in typeset(experiment.world.equations)[1]
