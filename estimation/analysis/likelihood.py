@@ -13,15 +13,17 @@ from ..runner import without_outliers
 from ..tracks import job_for
 from ..variants import Variant, evidence, evidence_by_noise, in_lanes
 from ..world import Sample
+from .thrift import Thrifty
 
 _HOPELESS = 1e6  # a loss of log-likelihood for each measurement: each is over 1,000σ off
+_NEXT_TO_NONE = 1e-30  # of a typical variance
 
 
 class Likelihood:
     """Called with a row of variances for each point: Q's diagonal, then R's.
 
     Correlations stay as they were. The value is −∞ where the filter fails or objects, and may be
-    so where it is hopelessly far below that of the start.
+    so where it is hopelessly far below that of the start, or far more work than near the top.
     Whatever the filter's gate rejects at its present settings is left out at every point.
     """
 
@@ -35,10 +37,16 @@ class Likelihood:
         self._correlations = correlations(model.Q), correlations(model.R)
         self.start = np.append(matrix(spec.Q).diagonal(), model.R.diagonal())
         self.typical = self._typical()
-        self._by_noise = evidence_by_noise(self._job, Variant(model, filter.options))
+        by_noise = evidence_by_noise(self._job, Variant(model, filter.options))
+        self._by_noise = Thrifty(by_noise) if filter.method.random else by_noise
         self.measured = int(np.count_nonzero(~np.isnan(self._job.rows.y)))
 
     def __call__(self, variances: Array) -> Vector:
+        if self.filter.method.random:
+            # With no process noise at all a cloud draws fewer numbers, and that jump in its luck
+            # would pass for the effect of a tiny Q.
+            in_Q = np.arange(len(self.start)) < self._in_Q
+            variances = np.maximum(variances, _NEXT_TO_NONE * self.typical * in_Q)
         return self._possible(*self._by_noise(*self._matrices(variances), self._floor))
 
     def of(self, variants: list[Variant]) -> Vector:

@@ -17,27 +17,36 @@ class _SpentError(Exception):
 
 @dataclass
 class Allowance:
-    left: float
+    most: float
+    outer: "Allowance | None"  # of the work that this is a part of
+    spent: float = 0.0
 
     def check(self, rounds: float) -> None:
-        if rounds > self.left:
-            raise _SpentError
+        if self.spent + rounds > self.most:
+            raise _SpentError(self)
+        if self.outer:
+            self.outer.check(rounds)
 
     def spend(self, rounds: float) -> None:
         self.check(rounds)
-        self.left -= rounds
+        self.spent += rounds
+        if self.outer:
+            self.outer.spend(rounds)
 
 
 allowed: ContextVar[Allowance | None] = ContextVar("allowed", default=None)
 
 
 @contextmanager
-def at_most(rounds: float, reason: str) -> Iterator[None]:
+def at_most(rounds: float, reason: str) -> Iterator[Allowance]:
     """Fail for this reason once the compiled loops inside have gone round more often."""
-    token = allowed.set(Allowance(rounds))
+    allowance = Allowance(rounds, allowed.get())
+    token = allowed.set(allowance)
     try:
-        yield
-    except _SpentError:
+        yield allowance
+    except _SpentError as error:
+        if error.args[0] is not allowance:
+            raise
         raise FailedError(reason) from None
     finally:
         allowed.reset(token)

@@ -244,3 +244,24 @@ def test_a_forecast_plays_no_part_in_a_fit_even_if_it_overflows():
     ahead = plain.changed(schedule={"forecast": 2000})
     assert estimation.run(ahead).outcomes[0].track.failures
     assert tune(ahead).variances == tune(plain).variances
+
+
+def swinging(**assumed):
+    filters = [{"method": "enkf", "options": {"members": 20}}]
+    sections = {"filters": filters, "schedule": {"steps": 10}, "assumed": assumed}
+    experiment = estimation.create("pendulum", preset="sparse", **sections)
+    return Likelihood(experiment.resolved_filters[0], estimation.sample(experiment))
+
+
+def test_a_clouds_likelihood_has_no_jump_at_a_Q_of_zero():
+    none, tiny = swinging()(np.array([[0, 0, 0.1], [0, 1e-20, 0.1]]))
+    assert none == pytest.approx(tiny, abs=1e-6)
+
+
+def test_a_clouds_likelihood_gives_up_only_on_what_is_far_dearer_than_near_the_top():
+    points = np.array([[Q, 0.01, 0.1] for Q in (0, 0.01, 1, 1e4, 1e6, 0.1)])
+    values = swinging()(points)
+    assert np.isfinite(values).tolist() == [True, True, True, False, False, True]
+    # On its own, the same point has nothing to be compared with.
+    assert -np.inf < swinging()(points[3:4])[0] < values[0]
+    assert swinging()(points[2:3])[0] == values[2]

@@ -27,3 +27,17 @@ def test_a_scan_stops_soon_after_its_allowance_is_spent():
     with pytest.raises(FailedError), reporting_progress(shares.append), at_most(1e6, "too long"):
         map_rows(counted_to, (), np.full(2_000, 1e6))
     assert 0 < max(shares) < 0.1
+
+
+def test_an_allowance_inside_another_draws_on_both():
+    def spend(outer, inner):
+        with at_most(outer, "outer") as whole:
+            for _ in range(3):
+                with at_most(inner, "inner"):
+                    map_rows(counted_to, (), np.full(2, 5.0))
+        return whole.spent
+
+    assert spend(30, 10) == 30
+    for reason, given in [("outer", (29, 10)), ("inner", (30, 9))]:
+        with pytest.raises(FailedError, match=reason):
+            spend(*given)
