@@ -11,7 +11,7 @@ from ..compiler import Array, FailedError, at_most, portion
 from ..linalg import Matrix, Vector
 
 _DEARER = 30  # times the work of any contender, at which a point is given up
-_CONTENDS = 10.0  # within this of the best log-likelihood so far
+_CONTENDS = 4.0  # within this of the best log-likelihood so far; a 95% interval reaches 1.92
 
 
 class Thrifty:
