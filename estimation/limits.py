@@ -20,10 +20,10 @@ STEPS = 2_000_000  # Steps in a run, and rows in a table
 RUNS = 10_000_000  # Runs in a study
 STORED_NUMBERS = 200_000_000  # Numbers in the full record of one run of all filters
 INTEGRATOR_STEPS = 100_000  # Integration steps tried between two measurements
-CLOUD_STEPS = 30_000_000  # Integration steps in each dt for up to 3,000 particles or members
-POINT_STEPS = 10_000  # Integration steps in each dt for each of more than that, on average
-CLOUD_PARTS = 10_000  # Parts tried in each dt, to add noise to particles or members
-GRID_STEPS = 300_000_000  # Integration steps in each dt for all the exact filter's grid points
+CLOUD_STEPS = 30_000_000  # Integration steps per dt, in all, for up to 3,000 particles or members
+POINT_STEPS = 10_000  # Integration steps per dt, on average, for each particle of a larger cloud
+CLOUD_PARTS = 10_000  # Parts tried per dt, to add noise to particles or members
+GRID_STEPS = 300_000_000  # Integration steps per dt, in all, for the exact filter's grid points
 
 OPTION_NUMBERS = 4_096  # Numbers in an option that is a list
 BANK_MEMBERS = 16  # Members of a bank of filters

@@ -246,10 +246,9 @@ def test_a_forecast_plays_no_part_in_a_fit_even_if_it_overflows():
     assert tune(ahead).variances == tune(plain).variances
 
 
-def swinging(**assumed):
+def swinging():
     filters = [{"method": "enkf", "options": {"members": 20}}]
-    sections = {"filters": filters, "schedule": {"steps": 10}, "assumed": assumed}
-    experiment = estimation.create("pendulum", preset="sparse", **sections)
+    experiment = estimation.create("pendulum", "sparse", filters=filters, schedule={"steps": 10})
     return Likelihood(experiment.resolved_filters[0], estimation.sample(experiment))
 
 
